@@ -1,0 +1,1 @@
+"""What every other part shares: dtypes, shapes, errors, the kernel graph and the registries."""

@@ -1,0 +1,83 @@
+"""What the engine asks of a backend."""
+
+from __future__ import annotations
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Sequence
+from typing import Protocol, TypeAlias
+
+import numpy as np
+
+from pytfjs.core.dtypes import NUMPY_DTYPES, HostArray
+from pytfjs.core.graph import Graph, single_node_graph
+from pytfjs.core.registry import Attrs, Kernel
+from pytfjs.core.shapes import Spec
+
+
+class DeviceArray(ABC):
+    """Values in memory that a backend owns, freed with this object."""
+
+    __slots__ = ()
+
+    @abstractmethod
+    def numpy(self) -> HostArray:
+        """The values on the host, contiguous and in their shape. Callers never write to them."""
+
+
+# A tensor's values. A host array is C-contiguous, aligned, and never written to.
+Data: TypeAlias = HostArray | DeviceArray
+# Takes the inputs' data by position. It may be called from several threads at once.
+Runner: TypeAlias = Callable[..., Sequence[Data]]
+
+
+class Executable(Protocol):
+    def bind(self, parameters: Sequence[Data]) -> Runner:
+        """Do the work that depends on the graph's parameters alone, and return the rest."""
+
+
+class Backend(ABC):
+    name: str
+    # Data of exactly this type needs no `adopt`.
+    data_type: type
+
+    @abstractmethod
+    def adopt(self, data: Data) -> Data:
+        """The same values where this backend wants them. They may come from any backend."""
+
+    @abstractmethod
+    def compile(self, graph: Graph) -> Executable:
+        """Compile a graph that has no host kernels."""
+
+    def runs_natively(self, kernel: Kernel, specs: Sequence[Spec]) -> bool:
+        """Whether a call with these inputs and results wants its inputs adopted."""
+        return not kernel.needs_host(specs)
+
+    def prepare_kernel(
+        self, kernel: Kernel, inputs: Sequence[Spec], attrs: Attrs, outputs: Sequence[Spec] | None
+    ) -> Runner:
+        """One eager call, which the engine caches. `outputs` is None if only running it tells."""
+        if outputs is None or kernel.needs_host([*inputs, *outputs]):
+            return host_runner(kernel, attrs, outputs)
+        return self.compile(single_node_graph(kernel, inputs, attrs, outputs)).bind(())
+
+
+def to_host(data: Data) -> HostArray:
+    return data if isinstance(data, np.ndarray) else data.numpy()
+
+
+def host_runner(kernel: Kernel, attrs: Attrs, outputs: Sequence[Spec] | None) -> Runner:
+    """Run a kernel's NumPy form."""
+    function = kernel.numpy
+    if function is None:
+        raise TypeError("string and complex64 tensors are not supported")
+
+    def run(*inputs: Data) -> list[HostArray]:
+        with np.errstate(all="ignore"):
+            result = function(*map(to_host, inputs), **attrs)
+            arrays = result if isinstance(result, list | tuple) else [result]
+            if outputs is None:
+                return [np.asarray(array, order="C") for array in arrays]
+            pairs = zip(arrays, outputs, strict=True)
+            return [np.asarray(array, NUMPY_DTYPES[spec.dtype], "C") for array, spec in pairs]
+
+    return run
