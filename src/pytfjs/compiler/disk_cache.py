@@ -1,0 +1,69 @@
+"""Compiled code on disk. Any failure here only means compiling again."""
+
+from __future__ import annotations
+
+import hashlib
+import os
+import tempfile
+from collections.abc import Callable
+from contextlib import suppress
+from pathlib import Path
+
+import platformdirs
+
+MAX_BYTES = 256 * 2**20
+_DIGEST_BYTES = 32
+# One write in this many checks the total size, since that lists the whole folder.
+_TRIM_ONE_IN = 256
+
+
+def cache_folder() -> Path:
+    chosen = os.environ.get("PYTFJS_CACHE_DIR")
+    return Path(chosen) if chosen else platformdirs.user_cache_path("pytfjs", appauthor=False)
+
+
+def cached_bytes(key: str, build: Callable[[], bytes]) -> bytes:
+    """What `build` gave for this key before, or gives now. The key names all that it depends on."""
+    name = hashlib.sha256(key.encode()).hexdigest()
+    path = cache_folder() / "code" / name
+    with suppress(OSError):
+        _check_private(path.parent)
+        entry = path.read_bytes()
+        if entry[:_DIGEST_BYTES] == _digest(name, entry[_DIGEST_BYTES:]):
+            return entry[_DIGEST_BYTES:]
+    content = build()
+    with suppress(OSError):
+        _write(path, _digest(name, content) + content)
+        if int(name, 16) % _TRIM_ONE_IN == 0:
+            trim(path.parent, MAX_BYTES)
+    return content
+
+
+def _digest(name: str, content: bytes) -> bytes:
+    return hashlib.sha256(name.encode() + content).digest()
+
+
+def _check_private(folder: Path) -> None:
+    """Entries are run as machine code, so nobody else may be able to put one there."""
+    status = folder.stat()
+    if os.name == "posix" and (status.st_uid != os.geteuid() or status.st_mode & 0o022):
+        raise PermissionError(folder)
+
+
+def _write(path: Path, entry: bytes) -> None:
+    path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
+    _check_private(path.parent)
+    with tempfile.NamedTemporaryFile(dir=path.parent, delete=False) as file:
+        file.write(entry)
+    os.replace(file.name, path)
+
+
+def trim(folder: Path, limit: int) -> None:
+    """Delete the entries that were used longest ago until the rest fit the limit."""
+    entries = [(entry.stat(), entry.path) for entry in os.scandir(folder)]
+    total = sum(status.st_size for status, _ in entries)
+    for status, path in sorted(entries, key=lambda entry: entry[0].st_atime):
+        if total <= limit:
+            break
+        os.unlink(path)
+        total -= status.st_size

@@ -1,0 +1,7 @@
+"""What each kernel computes, once, for every backend. Importing a module registers its kernels."""
+
+import importlib
+import pkgutil
+
+for _module in pkgutil.iter_modules(__path__, f"{__name__}."):
+    importlib.import_module(_module.name)

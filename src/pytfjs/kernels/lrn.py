@@ -1,0 +1,106 @@
+"""Local response normalisation and its gradient.
+
+Each window is summed afresh. A running sum would be cheaper for wide windows, but would let one
+huge value or NaN spoil windows that it is no part of.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from numbers import Integral
+
+from pytfjs.compiler.language import (
+    Array,
+    Index,
+    Scalar,
+    cast,
+    compute,
+    elementwise,
+    fma,
+    select,
+    sqrt,
+    sum_over,
+)
+from pytfjs.compiler.transcendental import exp, log
+from pytfjs.kernels.registration import kernel, require_dtype, require_rank
+
+
+def _window_sum(
+    x: Array, index: tuple[Index, ...], depth_radius: int, term: Callable[[Scalar], Scalar]
+) -> Scalar:
+    if not isinstance(depth_radius, Integral) or depth_radius < 0:
+        raise ValueError(f"depth_radius must be a whole number of 0 or more, got {depth_radius}")
+    *pixel, channel = index
+    radius = min(depth_radius, max(x.shape[-1] - 1, 0))
+    # Zeros add nothing, so reading them past the edge is the same as clipping the window.
+    return sum_over(
+        range(-radius, radius + 1),
+        lambda step: term(cast(x.get(*pixel, channel + step), "float32")),
+    )
+
+
+def _norm(
+    x: Array, index: tuple[Index, ...], depth_radius: int, bias: float, alpha: float
+) -> Scalar:
+    require_rank("x", x, 3, 4)
+    require_dtype("x", x, "float32", "int32")
+    return fma(_window_sum(x, index, depth_radius, lambda value: value * value), alpha, bias)
+
+
+def _inverse_power(base: Scalar, beta: float) -> Scalar:
+    """`base ** -beta`. The usual exponents need only square roots."""
+    if beta in (0, 0.5, 0.75, 1):
+        root = sqrt(base)
+        return 1 / {0: cast(1, "float32"), 0.5: root, 0.75: root * sqrt(root), 1: base}[beta]
+    if beta != int(beta):
+        return exp(-beta * log(base))
+    size = exp(-beta * log(abs(base)))
+    return select(base < 0, -size, size) if beta % 2 else size
+
+
+@kernel("WindowSum")
+def window_sum(x: Array, *, depth_radius: int) -> Array:
+    """Each element's neighbours along the last axis, added up. It is its own transpose."""
+    return compute(x.shape, lambda *index: _window_sum(x, index, depth_radius, lambda value: value))
+
+
+@kernel("LRNScale")
+def lrn_scale(x: Array, *, depth_radius: int, bias: float, alpha: float, beta: float) -> Array:
+    """What LRN multiplies `x` by."""
+    return compute(
+        x.shape, lambda *index: _inverse_power(_norm(x, index, depth_radius, bias, alpha), beta)
+    )
+
+
+@kernel("LRN")
+def lrn(
+    x: Array, *, depth_radius: int = 5, bias: float = 1, alpha: float = 1, beta: float = 0.5
+) -> Array:
+    scale = lrn_scale(x, depth_radius=depth_radius, bias=bias, alpha=alpha, beta=beta)
+    return elementwise(lambda value, factor: value * factor, x, scale)
+
+
+@kernel("LRNGrad")
+def lrn_grad(
+    x: Array,
+    y: Array,
+    dy: Array,
+    *,
+    depth_radius: int = 5,
+    bias: float = 1,
+    alpha: float = 1,
+    beta: float = 0.5,
+) -> Array:
+    """Uses `y` as given. As in TensorFlow, an output whose `dy` is zero contributes nothing."""
+    if not x.shape == y.shape == dy.shape:
+        shapes = ", ".join(str(list(array.shape)) for array in (x, y, dy))
+        raise ValueError(f"x, y and dy need one shape, got {shapes}")
+    norm = compute(x.shape, lambda *index: _norm(x, index, depth_radius, bias, alpha))
+    shares = elementwise(lambda y, dy, norm: select(dy == 0, 0, dy * y / norm), y, dy, norm)
+
+    def element(*index: Index) -> Scalar:
+        direct = select(dy[index] == 0, 0, dy[index] * _inverse_power(norm[index], beta))
+        spread = _window_sum(shares, index, depth_radius, lambda value: value)
+        return fma(-2 * alpha * beta * x[index], spread, direct)
+
+    return compute(x.shape, element)
