@@ -1,0 +1,85 @@
+"""Memory for results. Large blocks are reused: fresh pages cost more than most kernels do."""
+
+from __future__ import annotations
+
+import threading
+from collections import deque
+from collections.abc import Callable
+from functools import partial
+
+import numpy as np
+
+from pytfjs.core.dtypes import NUMPY_DTYPES, HostArray, item_size
+from pytfjs.core.shapes import Spec, round_up
+
+ALIGNMENT = 64
+_SMALLEST_POOLED = 2**17
+_MAX_IDLE_BYTES = 2**28
+_MAX_IDLE_BLOCKS = 32
+_MAX_KEPT_ARENA = 2**26
+
+# Blocks come back from finalisers, on any thread and at any moment, so no lock may guard this.
+_idle: deque[tuple[HostArray, int]] = deque(maxlen=_MAX_IDLE_BLOCKS)
+_per_thread = threading.local()
+
+
+def aligned_bytes(size: int) -> HostArray:
+    block = np.empty(size + ALIGNMENT, np.uint8)
+    start = -block.ctypes.data % ALIGNMENT
+    return block[start : start + size]
+
+
+def _take(size: int) -> tuple[HostArray, int]:
+    for _ in range(len(_idle)):
+        try:
+            entry = _idle.pop()
+        except IndexError:
+            break
+        if entry[0].size == size:
+            return entry
+        _idle.appendleft(entry)
+    block = aligned_bytes(size)
+    return block, block.ctypes.data
+
+
+class _Lease:
+    """The base of an array and of all its views. When the last one goes, the block is free."""
+
+    __slots__ = ("__array_interface__", "_entry")
+
+    def __init__(self, size: int, spec: Spec) -> None:
+        self._entry = _take(size)
+        self.__array_interface__ = {
+            "version": 3,
+            "data": (self._entry[1], False),
+            "shape": spec.shape,
+            "typestr": NUMPY_DTYPES[spec.dtype].str,
+        }
+
+    def __del__(self, idle: deque[tuple[HostArray, int]] = _idle) -> None:
+        if hasattr(self, "_entry"):
+            idle.append(self._entry)
+            excess = sum(block.size for block, _ in idle.copy()) - _MAX_IDLE_BYTES
+            while excess > 0 and idle:
+                excess -= idle.popleft()[0].size
+
+
+def allocator_for(spec: Spec) -> Callable[[], HostArray]:
+    """A function that gives a new array of this spec, with any contents."""
+    size = spec.size * item_size(spec.dtype)
+    if size < _SMALLEST_POOLED:
+        return partial(np.empty, spec.shape, NUMPY_DTYPES[spec.dtype])
+    # Eight sizes for each power of two let similar shapes share blocks.
+    rounded = round_up(size, 2 ** (size.bit_length() - 4))
+    return lambda: np.asarray(_Lease(rounded, spec))
+
+
+def arena(size: int) -> HostArray:
+    """Working memory for one native call. Each thread keeps one, which so stays in its cache."""
+    kept: HostArray | None = getattr(_per_thread, "arena", None)
+    if kept is not None and kept.size >= size:
+        return kept
+    if size > _MAX_KEPT_ARENA:
+        return allocator_for(Spec((size,), "bool"))()
+    kept = _per_thread.arena = aligned_bytes(size)
+    return kept

@@ -1,0 +1,65 @@
+"""The `cpu` backend. Its data is NumPy arrays, and LLVM is loaded only once code is needed."""
+
+from __future__ import annotations
+
+import contextvars
+import threading
+from collections.abc import Callable, Sequence
+from functools import partial
+from typing import Any
+
+import numpy as np
+
+from pytfjs.core.backend import Backend, Data, Executable, Runner, to_host
+from pytfjs.core.dtypes import NUMPY_DTYPES, HostArray
+from pytfjs.core.graph import Graph
+from pytfjs.core.registry import Attrs, Kernel
+from pytfjs.core.shapes import Spec
+
+# Up to here NumPy is about as fast as compiled code, and its sums are short enough to be precise.
+SMALL_ELEMENTS = 2048
+
+
+class _Quiet(threading.local):
+    """A context in which NumPy does not warn of NaN. Entering it costs far less than `errstate`."""
+
+    def __init__(self) -> None:
+        context = contextvars.Context()
+        context.run(np.seterr, all="ignore")
+        self.run = context.run
+
+
+_quiet = _Quiet()
+
+
+class CpuBackend(Backend):
+    name = "cpu"
+    data_type = np.ndarray
+
+    def adopt(self, data: Data) -> Data:
+        return to_host(data)
+
+    def compile(self, graph: Graph) -> Executable:
+        from pytfjs.backends.cpu.executable import CpuExecutable
+
+        return CpuExecutable(graph)
+
+    def prepare_kernel(
+        self, kernel: Kernel, inputs: Sequence[Spec], attrs: Attrs, outputs: Sequence[Spec] | None
+    ) -> Runner:
+        if kernel.numpy is not None and outputs is not None and len(outputs) == 1:
+            specs = [*inputs, *outputs]
+            is_small = all(spec.size <= SMALL_ELEMENTS for spec in specs)
+            if (is_small or kernel.is_view) and not kernel.needs_host(specs):
+                function = partial(kernel.numpy, **attrs) if attrs else kernel.numpy
+                return _numpy_runner(function, outputs[0])
+        return super().prepare_kernel(kernel, inputs, attrs, outputs)
+
+
+def _numpy_runner(function: Callable[..., Any], output: Spec) -> Runner:
+    dtype, as_array = NUMPY_DTYPES[output.dtype], np.asarray
+
+    def run(*inputs: HostArray) -> tuple[HostArray]:
+        return (as_array(_quiet.run(function, *inputs), dtype, "C"),)
+
+    return run

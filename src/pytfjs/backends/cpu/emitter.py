@@ -1,0 +1,281 @@
+"""Statements to LLVM IR. Whatever depends on the lane variable becomes a vector.
+
+Sizes and strides become arguments, so that nests which differ only in those share machine code.
+"""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Hashable, Sequence
+from typing import NamedTuple
+
+from pytfjs.backends.cpu.access import MemoryAccess
+from pytfjs.backends.cpu.function import FLEETING, Function, Operand, number, type_of
+from pytfjs.backends.cpu.instructions import ELEMENT_TYPES, TEMPLATES, across_lanes, literal
+from pytfjs.backends.cpu.target import Target
+from pytfjs.compiler.index import Index, linear
+from pytfjs.compiler.scalar import Scalar, const
+from pytfjs.compiler.statements import Assign, Block, For, If, Store, statements_in
+from pytfjs.compiler.terms import Term
+
+# Smaller numbers shape windows and tiles, and are worth having in the code.
+_LARGEST_LITERAL = 16
+
+_FUNCTION = """\
+define void @kernel(ptr %buffers, ptr %arguments, ptr %zeros, ptr %error) #0 {{
+{body}
+ret void
+}}
+attributes #0 = {{ nounwind "min-legal-vector-width"="512" "prefer-vector-width"="512" }}
+"""
+
+
+class Emitted(NamedTuple):
+    source: str
+    # The arguments after those that the caller sets. A text stands for that error's code.
+    constants: list[int | str]
+
+
+def emit(block: Block, settings: Sequence[Index], lane: Index, target: Target) -> Emitted:
+    """A function whose first arguments are the variables in `settings`."""
+    emitter = Emitter(block, settings, lane, target)
+    emitter.block(block)
+    return Emitted(_FUNCTION.format(body=emitter.function.body()), emitter.constants)
+
+
+def varying_variables(block: Block, lane: Index) -> set[Term]:
+    """The lane, and the locals that may differ between lanes."""
+    assignments = [s for s in statements_in(block) if isinstance(s, Assign)]
+    varying: set[Term] = {lane}
+    while True:
+        more = {s.local for s in assignments if not varying.isdisjoint(s.value.variables)}
+        if more <= varying:
+            return varying
+        varying |= more
+
+
+class Emitter:
+    def __init__(self, block: Block, settings: Sequence[Index], lane: Index, target: Target):
+        self.function = Function()
+        self.lane, self.lanes, self.target = lane, lane.extent, target
+        self.varying = varying_variables(block, lane)
+        self.constants: list[int | str] = []
+        self._settings = len(settings)
+        self._memory = MemoryAccess(self)
+        self.function.known[lane] = self.sequence(range(self.lanes))
+        for position, setting in enumerate(settings):
+            self.function.known[setting] = self._argument(position)
+
+    def is_varying(self, term: Term) -> bool:
+        return not self.varying.isdisjoint(term.variables)
+
+    def sequence(self, values: Sequence[int]) -> Operand:
+        text = ", ".join(f"i32 {value}" for value in values)
+        return Operand(f"<{text}>", "i32", lanes=len(values))
+
+    def block(self, block: Block) -> None:
+        function = self.function
+        for statement in block:
+            match statement:
+                case Store():
+                    self._memory.store(statement)
+                case Assign(local, value):
+                    lanes = self.lanes if local in self.varying else 0
+                    stored = self.widen(self.scalar(value), lanes)
+                    function.effect(f"store {stored}, {self._cell(local)}")
+                case If(condition, body):
+                    with function.branch(self.scalar(condition)):
+                        self.block(body)
+                case For():
+                    self._loop(statement)
+            function.end_statement()
+
+    def _loop(self, loop: For) -> None:
+        start, stop = self.index(loop.start), self.index(loop.stop)
+        if loop.stop.is_constant and loop.stop.offset > _LARGEST_LITERAL:
+            stop = self.constant(loop.stop.offset, ("stop", loop.variable))
+        may_skip = loop.start.high >= loop.stop.low and not _is_setting(loop.stop)
+        with self.function.loop(start, stop, loop.step, may_skip) as counter:
+            self.function.remember(loop.variable, counter)
+            self.block(loop.body)
+
+    def _cell(self, local: Scalar) -> Operand:
+        key = ("cell", local)
+        if key not in self.function.known:
+            cell = self.function.known[key] = Operand("%" + self.function.name(), "ptr")
+            kind = type_of(ELEMENT_TYPES[local.dtype], self.lanes if local in self.varying else 0)
+            self.function.declare(f"{cell.text} = alloca {kind}")
+        return self.function.known[key]
+
+    def _argument(self, position: int) -> Operand:
+        at = self.function.value(f"getelementptr i64, ptr %arguments, i64 {position}", "ptr", 0)
+        return self.function.value(f"load i64, {at}", "i64", 0)
+
+    def constant(self, value: int | str, purpose: Hashable) -> Operand:
+        """A number that is passed at run time. Equal numbers for other purposes stay apart."""
+        key = ("constant", value, purpose)
+        if key not in self.function.known:
+            self.function.known[key] = self._argument(self._settings + len(self.constants))
+            self.constants.append(value)
+        return self.function.known[key]
+
+    def widen(self, operand: Operand, lanes: int) -> Operand:
+        if operand.lanes or not lanes:
+            return operand
+        if operand.is_literal:
+            return Operand(f"splat ({operand})", operand.element, lanes=lanes)
+        kind, value = type_of(operand.element, lanes), self.function.value
+        first = value(
+            f"insertelement {kind} poison, {operand}, i32 0", operand.element, lanes, operand
+        )
+        shuffle = f"shufflevector {first}, {kind} poison, <{lanes} x i32> zeroinitializer"
+        return value(shuffle, operand.element, lanes, first)
+
+    def apply(self, template: str, element: str, *operands: Operand) -> Operand:
+        """An instruction from a template of instructions.py, on vectors if any operand is one."""
+        lanes = max([operand.lanes for operand in operands])
+        wide = [self.widen(operand, lanes) for operand in operands]
+        instruction = template.format(
+            *[operand.text for operand in wide],
+            t=wide[-1].type,
+            r=type_of(element, lanes),
+            m=type_of("i1", lanes),
+        )
+        return self.function.value(instruction, element, lanes, *wide)
+
+    def narrow(self, index: Operand) -> Operand:
+        """An index as int32, which is what vectors of indices hold."""
+        if index.is_literal:
+            return number(index.text, "i32")
+        return index if index.lanes else self.apply("trunc {t} {0} to {r}", "i32", index)
+
+    def _on_indices(self, template: str, a: Operand, b: Operand) -> Operand:
+        if a.lanes or b.lanes:
+            a, b = self.narrow(a), self.narrow(b)
+        return self.apply(template, a.element, a, b)
+
+    def index(self, index: Index) -> Operand:
+        known = self.function.known.get(index)
+        return known or self.function.remember(index, self._index(index))
+
+    def _index(self, index: Index) -> Operand:
+        if index.op == "sum":
+            return self._sum(index)
+        if index.op == "dynamic":
+            value = self.scalar(index.args[0])
+            return value if value.lanes else self.apply("sext {t} {0} to {r}", "i64", value)
+        if index.op in ("div", "mod"):
+            # The dividend is never negative: the index algebra moves whole multiples out of it.
+            name = "udiv" if index.op == "div" else "urem"
+            dividend = self.index(index.args[0])
+            return self._on_indices(name + " {t} {0}, {1}", dividend, number(index.attr))
+        a, b = (
+            self._offset(arg.offset, index) if arg.is_constant else self.index(arg)
+            for arg in index.args
+        )
+        return self._on_indices(TEMPLATES["int32"][index.op], a, b)
+
+    def _offset(self, value: int, purpose: Hashable) -> Operand:
+        return number(value) if abs(value) <= _LARGEST_LITERAL else self.constant(value, purpose)
+
+    def _sum(self, index: Index) -> Operand:
+        if index.is_constant:
+            return number(index.offset)
+        parts = [self.multiple(atom, coefficient) for atom, coefficient in index.multiples]
+        if index.offset:
+            parts.append(self._offset(index.offset, index - index.offset))
+        total, *rest = sorted(parts, key=lambda part: (part.depth, part.lanes))
+        for part in rest:
+            total = self._on_indices("add {t} {0}, {1}", total, part)
+        return total
+
+    def multiple(self, atom: Index, coefficient: int) -> Operand:
+        value = self.index(atom)
+        if coefficient == 1:
+            return value
+        # The step of an innermost loop is the size of a tile more often than that of a tensor.
+        is_step = abs(coefficient) <= 8 * self.target.lanes and value.depth == self.function.depth
+        is_literal = is_step or abs(coefficient) <= _LARGEST_LITERAL or atom is self.lane
+        factor = number(coefficient) if is_literal else self.constant(coefficient, atom)
+        return self._on_indices("mul {t} {0}, {1}", value, factor)
+
+    def scalar(self, term: Scalar) -> Operand:
+        known = self.function.known.get(term)
+        return known or self.function.remember(term, self._scalar(term))
+
+    def _scalar(self, term: Scalar) -> Operand:
+        element = ELEMENT_TYPES[term.dtype]
+        match term.op:
+            case "const":
+                return number(literal(term), element)
+            case "load":
+                return self._memory.load(term)
+            case "local":
+                lanes = self.lanes if term in self.varying else 0
+                read = f"load {type_of(element, lanes)}, {self._cell(term)}"
+                return self.function.value(read, element, lanes, depth=FLEETING)
+            case "index":
+                return self.narrow(self.index(term.args[0]))
+            case "not_negative":
+                return self._not_negative(term.args[0])
+            case "checked":
+                return self._checked(term)
+            case "reduce":
+                vector = self.widen(self.scalar(term.args[0]), self.lanes)
+                reduced = across_lanes(term.attr.kind, term.dtype, str(vector))
+                return self.function.value(reduced, element, 0, vector)
+        operands = [self.scalar(arg) for arg in term.args]
+        templates = TEMPLATES[term.args[-1].dtype]
+        if term.op == "not":
+            ones = self.scalar(const(-1, term.dtype))
+            return self.apply(templates["xor"], element, operands[0], ones)
+        if term.op in ("min", "max") and term.dtype == "float32" and self.target.is_x86:
+            return self._x86_extreme(term, *operands)
+        name = f"to_{term.dtype}" if term.op == "cast" else term.op
+        return self.apply(templates[name], element, *operands)
+
+    def _not_negative(self, index: Index) -> Operand:
+        # With the lane alone on one side, the vector is a constant and the rest stays scalar.
+        varying = linear((a, c) for a, c in index.multiples if self.is_varying(a))
+        a, b = self.index(varying), self.index(varying - index)
+        if (varying - index).is_constant and varying.variables != {self.lane}:
+            b = self._offset(-index.offset, index)
+        if a.lanes or b.lanes:
+            a, b = self.narrow(a), self.narrow(b)
+        return self.apply("icmp sge {t} {0}, {1}", "i1", a, b)
+
+    def _x86_extreme(self, term: Scalar, a: Operand, b: Operand) -> Operand:
+        """`maxps` and `minps` give their second operand if either is NaN."""
+        first, second = term.args
+        if second.op == "const":
+            a, b, first = b, a, second
+        test = "fcmp ogt {t} {0}, {1}" if term.op == "max" else "fcmp olt {t} {0}, {1}"
+        choose = TEMPLATES["float32"]["select"]
+        result = self.apply(choose, "float", self.apply(test, "i1", a, b), a, b)
+        if first.op == "const" and not math.isnan(first.attr[0]):
+            return result
+        # A NaN mask is itself a NaN, so an `or` does the work of a slower blend.
+        is_nan = self.apply(TEMPLATES["float32"]["is_nan"], "i1", a)
+        bits = self.apply("bitcast {t} {0} to {r}", "i32", result)
+        mask = self.apply("sext {t} {0} to {r}", "i32", is_nan)
+        spoiled = self.apply("or {t} {0}, {1}", "i32", bits, mask)
+        return self.apply("bitcast {t} {0} to {r}", "float", spoiled)
+
+    def _checked(self, term: Scalar) -> Operand:
+        function = self.function
+        failed = self.scalar(term.args[0])
+        if failed.lanes:
+            failed = function.value(across_lanes("max", "bool", str(failed)), "i1", 0, failed)
+        if "ignored" not in function.known:
+            function.known["ignored"] = Operand("%ignored", "ptr")
+            function.declare("%ignored = alloca i64")
+        depth = max(failed.depth, function.conditional_depth)
+        cell = function.value(f"select {failed}, ptr %error, ptr %ignored", "ptr", 0, failed)
+        function.effect(f"store {self.constant(term.attr, 'error')}, {cell}", depth)
+        value = self.scalar(term.args[1])
+        return value._replace(depth=max(value.depth, depth))
+
+
+def _is_setting(index: Index) -> bool:
+    """Whether a loop ends at a bound that the caller sets, who never sets an empty range."""
+    return index.op == "var" and isinstance(index.attr, tuple) and index.attr[0] == "setting"

@@ -1,0 +1,149 @@
+"""Give each step machine code, and cut its work into boxes for threads and caches."""
+
+from __future__ import annotations
+
+import itertools
+import math
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from typing import NamedTuple, TypeAlias
+
+from pytfjs.backends.cpu.emitter import emit
+from pytfjs.backends.cpu.machine_code import Library
+from pytfjs.backends.cpu.packing import pack
+from pytfjs.backends.cpu.schedules import choose
+from pytfjs.backends.cpu.target import Target
+from pytfjs.backends.cpu.tiling import Tiling, tile
+from pytfjs.compiler.layout import Buffer
+from pytfjs.compiler.nest import Binding, Nest, Step, with_used_slots
+from pytfjs.compiler.statements import Store, statements_in
+from pytfjs.core.cache import BoundedCache
+from pytfjs.core.shapes import ceil_div
+
+# A start and a stop for each axis of a nest.
+Box: TypeAlias = tuple[tuple[int, int], ...]
+
+_libraries: BoundedCache[str, Library] = BoundedCache(4096)
+
+
+@dataclass(eq=False)
+class Routine:
+    """The code for a nest, with what is needed to divide its work."""
+
+    nest: Nest
+    source: str
+    constants: list[int | str]
+    tile: tuple[int, ...]
+    cycles: float
+    # The most that one call may cover along each axis, if its operands are to stay in cache.
+    block: tuple[int, ...]
+    # The axes to share out between threads, the best first. Empty if it must run on one.
+    splits: tuple[int, ...]
+
+    @property
+    def whole(self) -> Box:
+        return tuple((0, axis.extent) for axis in self.nest.axes)
+
+    def library(self) -> Library:
+        loaded = _libraries.get(self.source)
+        return loaded or _libraries.remember(self.source, Library(self.source, ["kernel"]))
+
+    def divide(self, parts: int) -> list[Box]:
+        """About so many boxes of equal work."""
+        counts = [1] * len(self.tile)
+        for axis in self.splits:
+            tiles = ceil_div(self.nest.axes[axis].extent, self.tile[axis])
+            wanted = ceil_div(parts, math.prod(counts))
+            # Few tiles divide unevenly unless each is a part, so the next axis evens them out.
+            counts[axis] = wanted if tiles >= 4 * wanted or tiles % wanted == 0 else tiles
+        return self._boxes(self.whole, counts)
+
+    def blocks(self, box: Box) -> list[Box]:
+        counts = [
+            ceil_div(stop - start, most)
+            for (start, stop), most in zip(box, self.block, strict=True)
+        ]
+        return [box] if max(counts, default=1) == 1 else self._boxes(box, counts)
+
+    def _boxes(self, box: Box, counts: Sequence[int]) -> list[Box]:
+        order = [*self.splits, *(a for a in range(len(box)) if a not in self.splits)]
+        cuts = [_cut(*box[axis], self.tile[axis], counts[axis]) for axis in order]
+        return [
+            tuple(ranges[order.index(axis)] for axis in range(len(box)))
+            for ranges in itertools.product(*cuts)
+        ]
+
+
+def _cut(start: int, stop: int, tile: int, parts: int) -> list[tuple[int, int]]:
+    tiles = ceil_div(stop - start, tile)
+    parts = min(parts, tiles)
+    edges = [min(start + tiles * part // parts * tile, stop) for part in range(parts + 1)]
+    return list(itertools.pairwise(edges))
+
+
+class Launch(NamedTuple):
+    routine: Routine
+    bindings: tuple[Binding, ...]
+    # Whether it copies an operand of the next launch into panels.
+    packs: bool = False
+
+    def buffers(self, written: bool) -> list[Buffer]:
+        return Step(self.routine.nest, self.bindings).buffers(written)
+
+
+class _Scheduled(NamedTuple):
+    routine: Routine
+    slots: list[int]
+    # The nest that packs an operand into the slot after the last, its slots, and the panels' size.
+    packing: tuple[Nest, list[int], int] | None
+
+
+class Scheduler:
+    def __init__(self, target: Target) -> None:
+        self._target = target
+        self._done: dict[tuple[Nest, frozenset[int]], _Scheduled] = {}
+
+    def launches(self, step: Step) -> Iterator[Launch]:
+        nest, bindings = step
+        constant = frozenset(i for i, bound in enumerate(bindings) if bound.buffer.is_constant)
+        if (nest, constant) not in self._done:
+            self._done[nest, constant] = self._schedule(nest, constant)
+        routine, slots, packing = self._done[nest, constant]
+        if packing is not None:
+            copy, copy_slots, size = packing
+            is_constant = constant.issuperset(copy_slots[:-1])
+            panels = Buffer(size, copy.slots[-1].dtype, "prepared" if is_constant else "temporary")
+            bindings += (Binding(panels, 0),)
+            for launch in self.launches(Step(copy, tuple(bindings[slot] for slot in copy_slots))):
+                yield launch._replace(packs=True)
+        yield Launch(routine, tuple(bindings[slot] for slot in slots))
+
+    def _schedule(self, nest: Nest, constant: frozenset[int]) -> _Scheduled:
+        cycles, tiling, operand = choose(nest, constant, self._target)
+        block = [axis.extent for axis in nest.axes]
+        splits = sorted(range(len(block)), key=lambda i: nest.axes[i] is tiling.vector_axis)
+        stores = (s for s in statements_in(nest.body) if isinstance(s, Store))
+        if any(store.atomic_add for store in stores):
+            splits = []
+        slots, packing = list(range(len(nest.slots))), None
+        if operand is not None:
+            packed = pack(nest, operand, tiling)
+            packing = (*with_used_slots(packed.copy.axes, packed.copy.body), packed.size)
+            tiling = packed.tiling
+            nest, slots = with_used_slots(nest.axes, packed.body)
+            columns = splits[-1]
+            panels = max(1, self._target.cache_bytes // 2 // packed.panel_bytes)
+            block[columns] = panels * tiling.size(nest.axes[columns])
+            if nest.size < nest.axes[columns].extent ** 2:
+                # The panels are the larger operand, so each thread should read only some.
+                splits = [columns, *splits[:-1]]
+        return _Scheduled(self._routine(nest, tiling, cycles, block, splits), slots, packing)
+
+    def _routine(
+        self, nest: Nest, tiling: Tiling, cycles: float, block: list[int], splits: list[int]
+    ) -> Routine:
+        source, constants = emit(*tile(nest, tiling), self._target)
+        sizes = tuple(tiling.size(axis) for axis in nest.axes)
+        # Beyond the first-level cache, moving the elements takes longer than simple arithmetic.
+        cycles = max(cycles, nest.size * len(nest.slots) / 8)
+        return Routine(nest, source, constants, sizes, cycles, tuple(block), tuple(splits))

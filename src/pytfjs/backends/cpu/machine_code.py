@@ -1,0 +1,75 @@
+"""From LLVM IR text to functions in this process, by way of the disk cache."""
+
+from __future__ import annotations
+
+import itertools
+import threading
+from collections.abc import Sequence
+from functools import cache
+from typing import Any
+
+import llvmlite.binding as llvm
+
+from pytfjs.backends.cpu.target import Target, host_target
+from pytfjs.compiler.disk_cache import cached_bytes
+
+# LLVM's objects are not made for use from two threads at once.
+_lock = threading.RLock()
+_library_numbers = itertools.count()
+
+
+@cache
+def _machine(target: Target) -> Any:
+    llvm.initialize_all_targets()
+    llvm.initialize_all_asmprinters()
+    return llvm.Target.from_triple(target.triple).create_target_machine(
+        target.cpu, target.features, opt=2, reloc="pic", codemodel="small", jit=True
+    )
+
+
+@cache
+def _linker() -> Any:
+    return llvm.create_lljit_compiler(_machine(host_target()), use_jit_link=True)
+
+
+@cache
+def _passes(target: Target) -> tuple[Any, Any]:
+    # The emitter vectorises, hoists and shares values itself, so the costly passes find nothing.
+    passes = llvm.create_new_module_pass_manager()
+    passes.add_sroa_pass()
+    passes.add_simplify_cfg_pass()
+    return passes, llvm.create_pass_builder(_machine(target), llvm.PipelineTuningOptions())
+
+
+def _optimised(source: str, target: Target) -> Any:
+    # A context never frees its constants, so each module gets its own.
+    module = llvm.parse_assembly(source, llvm.create_context())
+    module.triple, module.data_layout = target.triple, str(_machine(target).target_data)
+    passes, builder = _passes(target)
+    passes.run(module, builder)
+    return module
+
+
+def object_code(source: str, target: Target) -> bytes:
+    with _lock:
+        return bytes(_machine(target).emit_object(_optimised(source, target)))
+
+
+def assembly(source: str, target: Target) -> str:
+    with _lock:
+        return str(_machine(target).emit_assembly(_optimised(source, target)))
+
+
+class Library:
+    """Loaded machine code, which is unloaded with this object."""
+
+    def __init__(self, source: str, functions: Sequence[str]) -> None:
+        target = host_target()
+        key = "\n".join([*target, str(llvm.llvm_version_info), source])
+        builder = llvm.JITLibraryBuilder().add_current_process()
+        builder.add_object_img(cached_bytes(key, lambda: object_code(source, target)))
+        for name in functions:
+            builder.export_symbol(name)
+        with _lock:
+            self._tracker = builder.link(_linker(), f"library{next(_library_numbers)}")
+        self.addresses: list[int] = [self._tracker[name] for name in functions]

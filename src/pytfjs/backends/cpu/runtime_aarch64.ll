@@ -1,0 +1,33 @@
+; What runtime.ll needs from a 64-bit Arm processor.
+
+define internal void @relax() {
+  call void @llvm.aarch64.hint(i32 1)  ; yield
+  ret void
+}
+
+define internal i64 @ticks() {
+  %now = call i64 @llvm.read_volatile_register.i64(metadata !{!"cntvct_el0"})
+  ret i64 %now
+}
+
+; 0.2 ms, which bridges the Python between two calls.
+define internal i1 @has_spun_enough(i64 %since) {
+  %now = call i64 @ticks()
+  %per_second = call i64 @llvm.read_volatile_register.i64(metadata !{!"cntfrq_el0"})
+  %limit = udiv i64 %per_second, 5000
+  %spent = sub i64 %now, %since
+  %enough = icmp ugt i64 %spent, %limit
+  ret i1 %enough
+}
+
+; Denormal numbers count as zero from here on, as in TensorFlow. Returns the mode before.
+define internal i64 @flush_denormals() {
+  %before = call i64 @llvm.aarch64.get.fpcr()
+  call void @llvm.aarch64.set.fpcr(i64 16777216)  ; bit 24: flush, and round to nearest
+  ret i64 %before
+}
+
+define internal void @restore_mode(i64 %mode) {
+  call void @llvm.aarch64.set.fpcr(i64 %mode)
+  ret void
+}

@@ -1,0 +1,109 @@
+"""The pool of native workers. Python starts them, and they sleep on Python's own locks."""
+
+from __future__ import annotations
+
+import ctypes
+import math
+import os
+import threading
+from contextlib import suppress
+from functools import cache
+from pathlib import Path
+from string import Template
+
+import numpy as np
+
+from pytfjs.backends.cpu.allocator import aligned_bytes
+from pytfjs.backends.cpu.machine_code import Library
+from pytfjs.backends.cpu.target import Target, host_target
+
+# What a call's buffers are measured from. The graph's inputs and outputs follow the arena.
+ABSOLUTE_BASE, SCRATCH_BASE, ARENA_BASE = range(3)
+MAX_BUFFERS = 256
+
+# Positions in runtime.ll's %Pool and %Seat, in words.
+_POOL_WORDS, _SEAT_WORDS, _SEAT_LOCK = 64, 32, 17
+
+
+@cache
+def thread_count() -> int:
+    """`PYTFJS_THREADS`, or the processors that affinity and a container's quota allow."""
+    if chosen := os.environ.get("PYTFJS_THREADS"):
+        if not chosen.isdecimal() or int(chosen) < 1:
+            raise ValueError(f"PYTFJS_THREADS must be a positive whole number, got {chosen!r}")
+        return int(chosen)
+    count = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
+    for files in (["cpu.max"], ["cpu/cpu.cfs_quota_us", "cpu/cpu.cfs_period_us"]):
+        with suppress(OSError, ValueError):  # no control group, or "max" for no quota
+            text = " ".join(Path("/sys/fs/cgroup", name).read_text() for name in files)
+            quota, period = map(int, text.split())
+            if quota > 0:
+                return min(count or 1, math.ceil(quota / period))
+    return count or 1
+
+
+def runtime_source(target: Target) -> str:
+    files = ["runtime.ll", "runtime_x86_64.ll" if target.is_x86 else "runtime_aarch64.ll"]
+    text = "\n".join(Path(__file__).with_name(name).read_text() for name in files)
+    # Reading the arrays' addresses in native code saves a microsecond for each. A tuple's length
+    # and an array's data pointer both follow the object header, as the C APIs' macros assume.
+    return Template(text).substitute(
+        OBJECT_HEAD=object.__basicsize__,
+        TUPLE_HEAD=tuple.__basicsize__,
+        SCRATCH_BASE=SCRATCH_BASE,
+        ARENA_BASE=ARENA_BASE,
+        MAX_BUFFERS=MAX_BUFFERS,
+    )
+
+
+def _address(function: object) -> int:
+    return ctypes.cast(function, ctypes.c_void_p).value or 0  # type: ignore[arg-type]
+
+
+def _held_lock() -> int:
+    allocate = ctypes.PYFUNCTYPE(ctypes.c_void_p)(("PyThread_allocate_lock", ctypes.pythonapi))
+    lock: int = allocate()
+    ctypes.pythonapi.PyThread_acquire_lock(ctypes.c_void_p(lock), 0)
+    return lock
+
+
+class ThreadPool:
+    def __init__(self) -> None:
+        self._library = Library(runtime_source(host_target()), ["run", "work"])
+        run, work = self._library.addresses
+        pointer = ctypes.c_void_p
+        self.run = ctypes.CFUNCTYPE(ctypes.c_int64, pointer, pointer, ctypes.py_object)(run)
+        self._work = ctypes.CFUNCTYPE(None, pointer, ctypes.c_int64)(work)
+        self._state = aligned_bytes(8 * (_POOL_WORDS + _SEAT_WORDS * thread_count())).view(np.int64)
+        self.address: int = self._state.ctypes.data
+        self._start_workers()
+        if hasattr(os, "register_at_fork"):
+            os.register_at_fork(after_in_child=self._start_workers)
+
+    def _start_workers(self) -> None:
+        self._state[:] = 0
+        self._state[:4] = (
+            thread_count(),
+            _address(ctypes.pythonapi.PyThread_acquire_lock_timed),
+            _address(ctypes.pythonapi.PyThread_release_lock),
+            _held_lock(),
+        )
+        for number in range(1, thread_count()):
+            self._state[_POOL_WORDS + _SEAT_WORDS * number + _SEAT_LOCK] = _held_lock()
+            name = f"pytfjs-worker-{number}"
+            threading.Thread(target=self._serve, args=(number,), name=name, daemon=True).start()
+
+    def _serve(self, number: int) -> None:
+        # This frame never ends, which keeps the code and the state alive through shutdown.
+        self._work(self.address, number)
+
+
+_lock = threading.Lock()
+_pools: list[ThreadPool] = []
+
+
+def thread_pool() -> ThreadPool:
+    with _lock:
+        if not _pools:
+            _pools.append(ThreadPool())
+        return _pools[0]

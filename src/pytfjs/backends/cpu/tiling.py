@@ -1,0 +1,280 @@
+"""Turn a nest into loops over tiles: vectors along one axis, and copies that share their loads.
+
+Every loop runs over a range that the caller sets, so one function serves any part of the work.
+A last, partial tile steps back and overlaps its neighbour, which needs no code of its own.
+"""
+
+from __future__ import annotations
+
+import itertools
+from collections import defaultdict
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
+from functools import reduce
+from operator import and_
+from typing import NamedTuple
+
+from pytfjs.compiler.fusion import guarded
+from pytfjs.compiler.index import Index, as_index, clamp, least, variable
+from pytfjs.compiler.nest import Nest
+from pytfjs.compiler.reductions import outermost_reductions
+from pytfjs.compiler.scalar import (
+    TRUE,
+    Scalar,
+    accumulate,
+    conjuncts,
+    identity_of,
+    reduction,
+    select,
+)
+from pytfjs.compiler.statements import (
+    Assign,
+    Block,
+    For,
+    If,
+    Statement,
+    local,
+    map_terms,
+    terms_in,
+)
+from pytfjs.compiler.terms import Rewriter, Substitution, Term, walk
+
+
+@dataclass
+class Tiling:
+    # An axis of the nest, or the innermost counter of a reduction. None for scalar code.
+    vector_axis: Index | None = None
+    lanes: int = 1
+    # Elements in a tile along each axis, 1 if not given. For a counter: those of one iteration.
+    sizes: dict[Index, int] = field(default_factory=dict)
+    # Counters of reductions that are written out instead of looped over.
+    unrolled: frozenset[Index] = frozenset()
+    # Whether neighbouring elements' windows overlap along the innermost counter.
+    is_sliding: bool = False
+    # In a packed operand's address, these stand for the vector axis: where the tile would start
+    # if it never stepped back, and the position within the tile's vectors.
+    panel: tuple[Index, Index] | None = None
+
+    def size(self, axis: Index) -> int:
+        return self.sizes.get(axis, 1)
+
+    def offsets(self, axis: Index) -> list[int]:
+        """Where each vector, or each scalar copy, starts within a tile."""
+        size, width = self.size(axis), self.lanes if axis is self.vector_axis else 1
+        return [min(start, size - width) for start in range(0, size, width)]
+
+
+class Tiled(NamedTuple):
+    block: Block
+    settings: list[Index]  # the start and stop of each axis
+    lane: Index
+
+
+def tile(nest: Nest, tiling: Tiling) -> Tiled:
+    lane = variable(tiling.lanes, "lane")
+    settings: list[Index] = []
+    counters: dict[Index, Index] = {}
+    starts: dict[Index, Index] = {}
+    for number, axis in enumerate(nest.axes):
+        size = tiling.size(axis)
+        begin = variable(axis.extent, ("setting", number, "begin"))
+        end = variable(axis.extent - size + 1, ("setting", number, "end"), start=size)
+        settings += [begin, end]
+        is_whole = size == axis.extent and size > 1
+        counters[axis] = as_index(0) if is_whole else variable(axis.extent, ("tile", number))
+        starts[axis] = counters[axis] if size == 1 else least(counters[axis], end - size)
+    block = _Tile(nest, tiling, lane, counters).with_fast_interior(starts)
+    # The vector axis is the innermost loop, since it is the one that walks along memory.
+    for number, axis in sorted(enumerate(nest.axes), key=lambda a: a[1] is tiling.vector_axis)[
+        ::-1
+    ]:
+        if not counters[axis].is_constant:
+            begin, end = settings[2 * number : 2 * number + 2]
+            block = (For(counters[axis], begin, end, block, tiling.size(axis)),)
+    return Tiled(block, settings, lane)
+
+
+class _Tile:
+    def __init__(self, nest: Nest, tiling: Tiling, lane: Index, counters: Mapping[Index, Index]):
+        self._nest, self._tiling, self._lane, self._counters = nest, tiling, lane, counters
+
+    def with_fast_interior(self, starts: dict[Index, Index]) -> Block:
+        """Masked loads are slow, so tiles clear of the vector axis's edges get their own code."""
+        axis = self._tiling.vector_axis
+        if axis is None or axis not in starts or not self._nest.is_pure:
+            return self._at(starts)
+        low, high = self._interior(axis)
+        start, last = starts[axis], high - self._tiling.size(axis) + 1
+        if (low <= 0 and last >= start.high) or last - low < self._tiling.size(axis):
+            return self._at(starts)
+        inside = (start >= low) & (start <= last)
+        fast = self._at(starts | {axis: clamp(start, low, last)})
+        return (If(inside, fast), If(~inside, self._at(starts)))
+
+    def _interior(self, axis: Index) -> tuple[int, int]:
+        """The part of the axis in which every guard that depends on it holds."""
+        low, high = 0, axis.extent - 1
+        for term in walk(terms_in(self._nest.body)):
+            if term.op == "not_negative" and (stride := term.args[0].stride(axis)):
+                slack = (term.args[0] - axis * stride).low
+                if stride > 0:
+                    low = max(low, -(slack // stride))
+                else:
+                    high = min(high, slack // -stride)
+        return low, high
+
+    def _at(self, starts: Mapping[Index, Index]) -> Block:
+        tiling = self._tiling
+        axes = sorted(self._nest.axes, key=lambda axis: axis is tiling.vector_axis)
+        copies: list[Statement] = []
+        for offsets in itertools.product(*(enumerate(tiling.offsets(axis)) for axis in axes)):
+            places = {axis: starts[axis] + at for axis, (_, at) in zip(axes, offsets, strict=True)}
+            if tiling.vector_axis in places:
+                places[tiling.vector_axis] += self._lane
+                if tiling.panel:
+                    start, column = tiling.panel
+                    places[start] = self._counters[tiling.vector_axis]
+                    places[column] = offsets[-1][0] * tiling.lanes + self._lane
+            copies += map_terms(self._nest.body, Substitution(places))
+        if not self._nest.is_pure:
+            return self._in_turn(copies)
+        return self._with_reductions(copies)
+
+    def _in_turn(self, block: Sequence[Statement]) -> Block:
+        """Reduce right before each statement, since those before it may change what it reads."""
+        result: list[Statement] = []
+        for statement in block:
+            if isinstance(statement, For | If):
+                *loops, header = self._with_reductions([statement._replace(body=())])
+                assert isinstance(header, For | If)
+                result += [*loops, header._replace(body=self._in_turn(statement.body))]
+            else:
+                result += self._with_reductions([statement])
+        return tuple(result)
+
+    def _with_reductions(self, statements: Sequence[Statement]) -> Block:
+        """The statements, after loops that leave each of their reductions in a local."""
+        groups: dict[tuple[Index, ...], list[Scalar]] = defaultdict(list)
+        for term in outermost_reductions(terms_in(statements)):
+            groups[term.attr.over].append(term)
+        if not groups:
+            return tuple(statements)
+        loops: list[Statement] = []
+        results: dict[Term, Term] = {}
+        for over, terms in groups.items():
+            loops += self._reduce(over, terms, results)
+        return (*loops, *map_terms(statements, Rewriter(lambda term: term, results)))
+
+    def _reduce(
+        self, over: Sequence[Index], terms: Sequence[Scalar], results: dict[Term, Term]
+    ) -> Iterator[Statement]:
+        tiling = self._tiling
+        is_across = over[-1] is tiling.vector_axis
+        chains = len(tiling.offsets(over[-1])) if is_across else 1
+        totals = [[local(term.dtype) for _ in range(chains)] for term in terms]
+        for term, parts in zip(terms, totals, strict=True):
+            kind = "sum" if term.attr.kind == "dot" else term.attr.kind
+            yield from (Assign(part, identity_of(kind, term.dtype)) for part in parts)
+            results[term] = parts[0]
+            if is_across:
+                combined = reduce(lambda a, b: accumulate(kind, a, b), parts)
+                results[term] = reduction(kind, (self._lane,), combined)
+        yield from self._loops(over, terms, totals, {})
+
+    def _loops(
+        self,
+        over: Sequence[Index],
+        terms: Sequence[Scalar],
+        totals: Sequence[Sequence[Scalar]],
+        fixed: dict[Index, Index],
+    ) -> Block:
+        counter, tiling = over[0], self._tiling
+        steps = [
+            fixed | {counter: as_index(step)}
+            for step in range(counter.extent * (counter in tiling.unrolled))
+        ]
+        if len(over) == 1:
+            if counter is tiling.vector_axis:
+                return self._across_lanes(counter, terms, totals, fixed)
+            body = self._accumulate(terms, [parts[0] for parts in totals], steps or [fixed])
+        elif steps:
+            body = tuple(s for step in steps for s in self._loops(over[1:], terms, totals, step))
+        else:
+            body = self._skipping_padding(over[1:], terms, totals, fixed)
+        return body if steps else (For(counter, as_index(0), as_index(counter.extent), body),)
+
+    def _skipping_padding(
+        self,
+        inner: Sequence[Index],
+        terms: Sequence[Scalar],
+        totals: Sequence[Sequence[Scalar]],
+        fixed: dict[Index, Index],
+    ) -> Block:
+        """Jump over the inner loops where a whole tile of a contraction would add only zeros."""
+        place = Substitution(fixed)
+        guards = [
+            [part for arg in term.args if arg.op == "load" for part in conjuncts(arg.args[0])]
+            for term in terms
+            if term.attr.kind == "dot"
+        ]
+        shared = set.intersection(*map(set, guards)) if len(guards) == len(terms) else set()
+        moving = {*inner, self._lane}
+        settled = (
+            [g for g in guards[0] if g in shared and moving.isdisjoint(g.variables)]
+            if shared
+            else []
+        )
+        if not settled:
+            return self._loops(inner, terms, totals, fixed)
+        unguard = Rewriter(lambda term: term, dict.fromkeys(settled, TRUE))
+        body = self._loops(inner, [unguard(term) for term in terms], totals, fixed)
+        return (If(place(reduce(and_, settled)), body),)
+
+    def _accumulate(
+        self,
+        terms: Sequence[Scalar],
+        totals: Sequence[Scalar],
+        steps: Sequence[Mapping[Index, Index]],
+        mask: Scalar = TRUE,
+    ) -> Block:
+        places = [Substitution(step) for step in steps]
+        sums = list(zip(terms, totals, strict=True))
+        # Either order keeps few loads alive at a time: a sliding window's are shared by
+        # neighbouring sums, and a contraction's by all sums at one step.
+        if self._tiling.is_sliding:
+            order = [(one, place) for one in sums for place in places]
+        else:
+            order = [(one, place) for place in places for one in sums]
+        updates = []
+        for (term, total), place in order:
+            operands = (guarded(place(arg), mask) for arg in term.args)
+            value = accumulate(term.attr.kind, total, *operands)
+            updates.append(Assign(total, select(mask, value, total)))
+        return self._with_reductions(updates)
+
+    def _across_lanes(
+        self,
+        counter: Index,
+        terms: Sequence[Scalar],
+        totals: Sequence[Sequence[Scalar]],
+        fixed: dict[Index, Index],
+    ) -> Block:
+        """Whole iterations of several vectors, then single vectors with the excess masked off."""
+        tiling, lane = self._tiling, self._lane
+        size = tiling.size(counter)
+        whole = counter.extent // size * size
+        block: list[Statement] = []
+        if whole:
+            step = variable(whole // size)
+            body: list[Statement] = []
+            for chain, offset in enumerate(tiling.offsets(counter)):
+                place = fixed | {counter: step * size + offset + lane}
+                body += self._accumulate(terms, [parts[chain] for parts in totals], [place])
+            block.append(For(step, as_index(0), as_index(step.extent), tuple(body)))
+        if whole < counter.extent:
+            step = variable(-((whole - counter.extent) // tiling.lanes))
+            position = whole + step * tiling.lanes + lane
+            firsts, place = [parts[0] for parts in totals], fixed | {counter: position}
+            rest = self._accumulate(terms, firsts, [place], position < counter.extent)
+            block.append(For(step, as_index(0), as_index(step.extent), rest))
+        return tuple(block)
