@@ -1,0 +1,216 @@
+"""`tf.jit`: trace a function once for each kind of arguments, and run the compiled trace."""
+
+from __future__ import annotations
+
+import functools
+import threading
+from collections.abc import Callable, Hashable, Sequence
+from typing import Any, Generic, ParamSpec, TypeVar
+from weakref import WeakValueDictionary
+
+import numpy as np
+
+from pytfjs.core.backend import Backend
+from pytfjs.core.cache import BoundedCache
+from pytfjs.core.dtypes import DTYPE_OF_NUMPY
+from pytfjs.core.shapes import Spec
+from pytfjs.engine.convert import as_tensor
+from pytfjs.engine.dispatch import adopted
+from pytfjs.engine.gradients import pull_back
+from pytfjs.engine.staging import Frame, Region, Shapes, Staged
+from pytfjs.engine.state import backend, per_thread, selection
+from pytfjs.engine.tape import Thunk
+from pytfjs.engine.tensor import Tensor
+from pytfjs.engine.tracer import Trace, Tracer, replay
+from pytfjs.engine.trees import flatten, unflatten
+
+P = ParamSpec("P")
+R = TypeVar("R")
+
+MAX_SIGNATURES = 32
+# For one signature: the outcomes of data-dependent shapes that stay compiled.
+MAX_VARIANTS = 128
+
+
+class _Variant:
+    """A compiled trace, and the outline of the function's result."""
+
+    def __init__(self, staged: Staged, outline: Hashable) -> None:
+        self.staged, self.outline, self.trace = staged, outline, staged.trace
+        self.backward = Jitted(functools.partial(_trace_gradients, self.trace))
+        # The usual case is one region from the arguments to the results, which needs no frame.
+        self.direct: Region | None = None
+        region = staged.stages[0] if len(staged.stages) == 1 else None
+        arguments = [value.number for value in self.trace.arguments]
+        results = [value.number for value in self.trace.results]
+        if isinstance(region, Region) and not self.trace.updates:
+            outputs = {number: position for position, number in enumerate(region.outputs)}
+            if set(region.inputs) <= set(arguments) and set(results) <= set(outputs):
+                self.direct = region
+                self.takes = [arguments.index(number) for number in region.inputs]
+                self.gives = [outputs[number] for number in results]
+
+
+class Jitted(Generic[P, R]):
+    """A function that `jit` has wrapped."""
+
+    def __init__(self, function: Callable[P, R]) -> None:
+        functools.update_wrapper(self, function, updated=())
+        self.function = function
+        self._variants: BoundedCache[Hashable, list[_Variant]] = BoundedCache(MAX_SIGNATURES)
+        self._regions: WeakValueDictionary[Hashable, Region] = WeakValueDictionary()
+        self._lock = threading.RLock()
+
+    def __get__(self, instance: object, owner: type | None = None) -> Any:
+        return self if instance is None else functools.partial(self, instance)  # type: ignore[arg-type]
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return Jitted, (self.function,)
+
+    def __call__(self, *args: P.args, **kwargs: P.kwargs) -> R:
+        state = per_thread.state
+        leaves: list[Any] = []
+        outline = flatten((args, kwargs) if kwargs else (args,), leaves, keep_variables=True)
+        if state.tracer is not None or state.observers:
+            return self._call_python(outline, leaves)
+        chosen = selection.backend or backend()
+        specs = [_spec_of(leaves, position) for position in range(len(leaves))]
+        key = (chosen, outline, *specs)
+        try:
+            variants = self._variants.get(key)
+        except TypeError as error:
+            raise TypeError(
+                f"jit: an argument that is no tensor must be hashable: {error}"
+            ) from None
+        if variants and (region := variants[0].direct) and not state.tapes:
+            variant = variants[0]
+            # The call only reads a NumPy argument and keeps nothing of it, so it needs no copy.
+            data = [_data_of(leaves[position], chosen) for position in variant.takes]
+            outputs = region.runner()(*data)
+            results = [Tensor(region.specs[i], outputs[i]) for i in variant.gives]
+            result: R = unflatten(variant.outline, iter(results))
+            return result
+        return self._call_in_stages(key, chosen, outline, [as_tensor(leaf) for leaf in leaves])
+
+    def trace(self, *args: P.args, **kwargs: P.kwargs) -> tuple[Trace, Hashable]:
+        """The graph of kernels for these arguments, and the outline of the result."""
+        leaves: list[Any] = []
+        outline = flatten((args, kwargs), leaves, keep_variables=True)
+        return self._trace(outline, [as_tensor(leaf) for leaf in leaves], {})
+
+    def _call_python(self, outline: Hashable, leaves: Sequence[Any]) -> R:
+        args, *kwargs = unflatten(outline, map(as_tensor, leaves))
+        return self.function(*args, **(kwargs[0] if kwargs else {}))
+
+    def _trace(
+        self, outline: Hashable, tensors: Sequence[Tensor], frame: Frame
+    ) -> tuple[Trace, Hashable]:
+        """Trace for these tensors, leaving in the frame what had to be computed on the way."""
+        tracer = Tracer()
+        leaves: list[Any] = []
+        with per_thread.state.changed(tracer=tracer, tapes=()):
+            result = self._call_python(outline, [tracer.argument(tensor) for tensor in tensors])
+            result_outline = flatten(result, leaves)
+            trace = tracer.finish([as_tensor(leaf) for leaf in leaves])
+        frame.clear()
+        frame.update({value.number: tensor for value, tensor in tracer.actual.items()})
+        return trace, result_outline
+
+    def _call_in_stages(
+        self, key: Hashable, chosen: Backend, outline: Hashable, tensors: list[Tensor]
+    ) -> R:
+        tapes = per_thread.state.tapes
+        frame = dict(enumerate(tensors))
+        shapes: Shapes | None = ()
+        while shapes is not None:
+            variant = self._find(key, shapes)
+            if variant is None:
+                with self._lock:
+                    variant = self._find(key, shapes)
+                    if variant is None:
+                        trace, result_outline = self._trace(outline, tensors, frame)
+                        variant = _Variant(Staged(trace, chosen, self._regions), result_outline)
+                        known = self._variants.get(key, [])
+                        self._variants.remember(key, [*known[1 - MAX_VARIANTS :], variant])
+            if tapes and not _can_replay(variant.trace):
+                return self._call_python(outline, tensors)
+            shapes = variant.staged.run(frame)
+        assert variant is not None
+        trace = variant.trace
+        results = [Tensor(value.spec, frame[value.number].storage) for value in trace.results]
+        for variable, value in trace.updates.items():
+            variable.store(frame[value.number])
+        if tapes:
+            _record(
+                variant, [*tensors, *(frame[value.number] for value in trace.supplied)], results
+            )
+        result: R = unflatten(variant.outline, iter(results))
+        return result
+
+    def _find(self, key: Hashable, shapes: Shapes) -> _Variant | None:
+        matches = (
+            v for v in self._variants.get(key, ()) if v.staged.shapes[: len(shapes)] == shapes
+        )
+        return next(matches, None)
+
+
+def jit(function: Callable[P, R]) -> Jitted[P, R]:
+    """Compile a function of tensors, fusing its ops into native code.
+
+    Arguments and results may nest in tuples, lists and dicts. The Python runs once for each
+    combination of the tensors' shapes and dtypes and of the other arguments' values; tensors that
+    it takes from elsewhere are constants. Variables are read and assigned at each call, and random
+    ops without a seed draw new numbers.
+
+    >>> norm = tf.jit(lambda x: tf.sqrt(tf.sum(x * x)))
+    >>> norm(tf.tensor([3, 4])).array()
+    5.0
+    """
+    return Jitted(function)
+
+
+def _spec_of(leaves: list[Any], position: int) -> Spec:
+    """A leaf's spec, after converting it if native code could not read it as it is."""
+    leaf = leaves[position]
+    is_numbers = type(leaf) is np.ndarray and leaf.dtype in DTYPE_OF_NUMPY and leaf.dtype != object
+    if is_numbers and leaf.flags.c_contiguous and leaf.flags.aligned:
+        return Spec(leaf.shape, DTYPE_OF_NUMPY[leaf.dtype])
+    leaves[position] = tensor = as_tensor(leaf)
+    return tensor.spec
+
+
+def _data_of(leaf: Any, chosen: Backend) -> Any:
+    return adopted(leaf, chosen) if type(leaf) is Tensor else chosen.adopt(leaf)
+
+
+def _can_replay(trace: Trace) -> bool:
+    """Whether the graph alone tells the gradient. If not, the function runs op by op."""
+    captures = any(not tape.tracked.isdisjoint(trace.touched) for tape in per_thread.state.tapes)
+    return not (captures or trace.has_custom_gradient or trace.observed or trace.updates)
+
+
+def _record(variant: _Variant, tensors: list[Tensor], results: list[Tensor]) -> None:
+    inputs = [*tensors, *(variable.read() for variable in variant.trace.variables.values())]
+    for tape in per_thread.state.tapes:
+        wanted = tuple(i for i, tensor in enumerate(inputs) if tensor.id in tape.tracked)
+
+        def backward(dys: list[Tensor], wanted: tuple[int, ...] = wanted) -> list[Thunk]:
+            slopes = dict(zip(wanted, variant.backward(inputs, dys, wanted), strict=True))
+            return [functools.partial(slopes.get, position) for position in range(len(inputs))]
+
+        tape.record(inputs, results, backward)
+
+
+def _trace_gradients(
+    trace: Trace, inputs: list[Tensor], dys: list[Tensor], wanted: tuple[int, ...]
+) -> list[Tensor]:
+    values = [*trace.arguments, *trace.supplied, *trace.variables]
+
+    def forward(*varied: Tensor) -> list[Tensor]:
+        tensors = trace.constants | dict(zip(values, inputs, strict=True))
+        tensors.update(zip((values[position] for position in wanted), varied, strict=True))
+        computed = replay(trace.nodes, tensors)
+        return [computed[value] for value in trace.results]
+
+    results, backward = pull_back(forward, [inputs[position] for position in wanted])
+    return backward(zip(results, dys, strict=True))

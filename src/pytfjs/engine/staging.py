@@ -1,0 +1,154 @@
+"""A trace as stages: regions that a backend compiles, and the host kernels between them."""
+
+from __future__ import annotations
+
+import itertools
+import threading
+from collections.abc import Hashable, Iterator, MutableMapping, Sequence
+from typing import NamedTuple, TypeAlias
+
+import numpy as np
+
+from pytfjs.core.backend import Backend, Runner
+from pytfjs.core.graph import Graph, Node, Value, structure_of
+from pytfjs.core.shapes import Spec
+from pytfjs.engine.dispatch import adopted, execute
+from pytfjs.engine.tensor import Tensor, from_host
+from pytfjs.engine.tracer import Trace, constant_key, is_literal
+from pytfjs.engine.variable import Variable
+
+# The tensors of one call, by their values' numbers.
+Frame: TypeAlias = dict[int, Tensor]
+# The specs that each node with data-dependent shapes has given so far.
+Shapes: TypeAlias = tuple[tuple[Spec, ...], ...]
+
+
+class _Bound(NamedTuple):
+    checked_at: int
+    versions: list[int]
+    runner: Runner
+
+
+class Region:
+    def __init__(self, graph: Graph, parameters: Sequence[Tensor], backend: Backend) -> None:
+        self.inputs = [value.number for value in graph.inputs]
+        self.outputs = [value.number for value in graph.outputs]
+        self.specs = [value.spec for value in graph.outputs]
+        self._backend, self._parameters = backend, parameters
+        self._variables = [tensor for tensor in parameters if isinstance(tensor, Variable)]
+        self._executable = backend.compile(graph)
+        self._bound: _Bound | None = None
+        self._lock = threading.Lock()
+
+    def runner(self) -> Runner:
+        """The compiled region, prepared for the variables' present values."""
+        bound = self._bound
+        if bound is not None and bound.checked_at == Variable.latest_version:
+            return bound.runner
+        with self._lock:
+            now, bound = Variable.latest_version, self._bound
+            versions = [variable.version for variable in self._variables]
+            if bound is not None and bound.versions == versions:
+                runner = bound.runner
+            else:
+                self._bound = bound = None  # frees what was prepared before more is
+                values = [p.value if isinstance(p, Variable) else p for p in self._parameters]
+                runner = self._executable.bind([adopted(v, self._backend) for v in values])
+            self._bound = _Bound(now, versions, runner)
+            return runner
+
+    def run(self, frame: Frame) -> None:
+        results = self.runner()(*[adopted(frame[n], self._backend) for n in self.inputs])
+        frame.update(zip(self.outputs, map(Tensor, self.specs, results), strict=True))
+
+
+class Staged:
+    """`regions` holds those of the function's other traces, which this one may share."""
+
+    def __init__(
+        self, trace: Trace, backend: Backend, regions: MutableMapping[Hashable, Region]
+    ) -> None:
+        self.trace = trace
+        self.shapes: Shapes = tuple(_specs(node) for node in trace.nodes if node in trace.observed)
+        self._backend, self._regions = backend, regions
+        self.stages = list(self._split())
+        wanted = {value.number for value in [*trace.results, *trace.updates.values()]}
+        for stage in self.stages:
+            wanted.update(stage.inputs if isinstance(stage, Region) else _numbers(stage.inputs))
+        self._constants = {v.number: t for v, t in trace.constants.items() if v.number in wanted}
+        self._variables = {v.number: t for v, t in trace.variables.items() if v.number in wanted}
+
+    def _split(self) -> Iterator[Region | Node]:
+        trace = self.trace
+        last_use = {value: i for i, node in enumerate(trace.nodes) for value in node.inputs}
+        last_use |= dict.fromkeys([*trace.results, *trace.updates.values()], len(trace.nodes))
+        end = 0
+        for needs_host, group in itertools.groupby(trace.nodes, lambda node: node.needs_host):
+            nodes = list(group)
+            end += len(nodes)
+            if needs_host:
+                yield from nodes
+            else:
+                made = [value for node in nodes for value in node.outputs]
+                yield self._region(nodes, [v for v in made if last_use.get(v, 0) >= end], set(made))
+
+    def _region(self, nodes: list[Node], outputs: list[Value], made: set[Value]) -> Region:
+        trace = self.trace
+        inputs, parameters, literals = [], {}, {}
+        for value in dict.fromkeys(v for node in nodes for v in node.inputs if v not in made):
+            constant, variable = trace.constants.get(value), trace.variables.get(value)
+            if constant is not None and is_literal(constant):
+                literals[value] = np.asarray(constant)
+            elif constant is not None:
+                parameters[value] = constant
+            # A lone number, such as a learning rate, may change often and is cheap to pass.
+            elif variable is not None and variable not in trace.updates and variable.size > 1:
+                parameters[value] = variable
+            else:
+                inputs.append(value)
+        graph = Graph(inputs, nodes, outputs, list(parameters), literals)
+        sources = list(parameters.values())
+        identities = (t.id if isinstance(t, Variable) else constant_key(t) for t in sources)
+        key = (self._backend, structure_of(graph), *identities)
+        region = self._regions.get(key)
+        if region is None:
+            region = self._regions[key] = Region(graph, sources, self._backend)
+        return region
+
+    def run(self, frame: Frame) -> Shapes | None:
+        """Fill in what the frame lacks. Stops, giving the shapes, if one is not as traced."""
+        frame.update(self._constants)
+        for number, variable in self._variables.items():
+            frame[number] = variable.value
+        for value, supplier in self.trace.supplied.items():
+            if value.number not in frame:
+                frame[value.number] = from_host(supplier())
+        seen = 0
+        for stage in self.stages:
+            if isinstance(stage, Region):
+                if not all(number in frame for number in stage.outputs):
+                    stage.run(frame)
+                continue
+            outputs = _numbers(stage.outputs)
+            if outputs[0] not in frame:
+                results = execute(
+                    stage.kernel, [frame[v.number] for v in stage.inputs], stage.attrs
+                )
+                frame.update(zip(outputs, results, strict=True))
+            if stage in self.trace.observed:
+                specs = tuple(frame[number].spec for number in outputs)
+                if specs != self.shapes[seen]:
+                    # Later numbers mean something else in the trace that takes over.
+                    for number in [number for number in frame if number > outputs[-1]]:
+                        del frame[number]
+                    return (*self.shapes[:seen], specs)
+                seen += 1
+        return None
+
+
+def _numbers(values: Sequence[Value]) -> list[int]:
+    return [value.number for value in values]
+
+
+def _specs(node: Node) -> tuple[Spec, ...]:
+    return tuple(value.spec for value in node.outputs)

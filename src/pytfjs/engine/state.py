@@ -1,0 +1,99 @@
+"""What a thread is in the middle of: recording gradients, or tracing a function."""
+
+from __future__ import annotations
+
+import os
+import threading
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from typing import TYPE_CHECKING
+
+from pytfjs.backends import find_backend
+from pytfjs.core.backend import Backend
+
+if TYPE_CHECKING:
+    from pytfjs.core.registry import Attrs, Kernel
+    from pytfjs.engine.tape import Tape
+    from pytfjs.engine.tensor import Tensor
+    from pytfjs.engine.tracer import Tracer
+
+    Execute = Callable[[Kernel, Sequence[Tensor], Attrs], list[Tensor]]
+    # Runs a kernel by calling `execute`, and may time it or look at its results.
+    Observer = Callable[[Execute, Kernel, Sequence[Tensor], Attrs], list[Tensor]]
+
+
+class State:
+    __slots__ = ("is_plain", "observers", "tapes", "tracer")
+
+    def __init__(self) -> None:
+        self.tapes: tuple[Tape, ...] = ()
+        self.tracer: Tracer | None = None
+        self.observers: tuple[Observer, ...] = ()
+        # Whether none of the above is there, so that a call only has to run.
+        self.is_plain = True
+
+    def update(self, **fields: object) -> None:
+        for name, value in fields.items():
+            setattr(self, name, value)
+        self.is_plain = not (self.tapes or self.tracer or self.observers)
+
+    @contextmanager
+    def changed(self, **fields: object) -> Iterator[None]:
+        before = {name: getattr(self, name) for name in fields}
+        self.update(**fields)
+        try:
+            yield
+        finally:
+            self.update(**before)
+
+
+class _PerThread(threading.local):
+    def __init__(self) -> None:
+        self.state = State()
+
+
+per_thread = _PerThread()
+
+
+@contextmanager
+def eagerly() -> Iterator[None]:
+    """Run ops at once and unrecorded, even within `jit` or a gradient: to create weights, say."""
+    with per_thread.state.changed(tapes=(), tracer=None):
+        yield
+
+
+class _Selection:
+    """The backend is chosen for the whole process, so that new threads use it too."""
+
+    backend: Backend | None = None
+
+
+selection = _Selection()
+
+
+def set_backend(name: str) -> None:
+    """Run all later work on the named backend. Existing tensors move to it when they are used.
+
+    >>> tf.set_backend("cpu")
+    """
+    selection.backend = find_backend(name)
+
+
+def backend() -> Backend:
+    """The backend in use: the one last set, or else `PYTFJS_BACKEND`, or else `cpu`.
+
+    >>> tf.backend().name
+    'cpu'
+    """
+    if selection.backend is None:
+        selection.backend = find_backend(os.environ.get("PYTFJS_BACKEND") or "cpu")
+    return selection.backend
+
+
+def get_backend() -> str:
+    """The name of the backend in use.
+
+    >>> tf.get_backend()
+    'cpu'
+    """
+    return backend().name

@@ -1,0 +1,3 @@
+"""The names of this package that are also `tf.name`."""
+
+__all__: list[str] = []

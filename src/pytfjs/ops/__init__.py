@@ -1,0 +1,1 @@
+"""The public ops by family, each with its gradients: convert, validate, run a kernel."""

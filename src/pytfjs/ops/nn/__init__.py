@@ -1,0 +1,3 @@
+"""The ops that neural networks are built from, and those on images."""
+
+from pytfjs.ops.nn.lrn import *

@@ -1,0 +1,80 @@
+"""Local response normalisation."""
+
+from __future__ import annotations
+
+from pytfjs.engine.convert import TensorLike, as_tensor
+from pytfjs.engine.dispatch import run
+from pytfjs.engine.tape import Gradients, gradient
+from pytfjs.engine.tensor import Tensor
+from pytfjs.ops.binding import method
+
+__all__ = ["local_response_normalization"]
+
+
+@method
+def local_response_normalization(
+    x: TensorLike, depth_radius: int = 5, bias: float = 1, alpha: float = 1, beta: float = 0.5
+) -> Tensor:
+    """Damp each channel of an image, or a batch of images, by the energy of its neighbours.
+
+    Computes `x / (bias + alpha * energy) ** beta`, where `energy` is the sum of squares over
+    the channels at most `depth_radius` away.
+
+    >>> tf.local_response_normalization(tf.ones([1, 1, 4]), bias=0).array()
+    [[[0.5, 0.5, 0.5, 0.5]]]
+    """
+    return run("LRN", as_tensor(x), depth_radius=depth_radius, bias=bias, alpha=alpha, beta=beta)
+
+
+@gradient("LRN")
+def lrn_gradient(
+    dy: Tensor, x: Tensor, depth_radius: int, bias: float, alpha: float, beta: float
+) -> Gradients:
+    attrs = {"depth_radius": depth_radius, "bias": bias, "alpha": alpha, "beta": beta}
+    return {"x": lambda: run("LRNGrad", x, run("LRN", x, **attrs), dy, **attrs)}
+
+
+@gradient("LRNGrad")
+def lrn_grad_gradient(
+    ddx: Tensor,
+    x: Tensor,
+    y: Tensor,
+    dy: Tensor,
+    depth_radius: int,
+    bias: float,
+    alpha: float,
+    beta: float,
+) -> Gradients:
+    def window_sum(values: Tensor) -> Tensor:
+        return run("WindowSum", values, depth_radius=depth_radius)
+
+    norm = bias + alpha * window_sum(x * x)
+    scale = run("LRNScale", x, depth_radius=depth_radius, bias=bias, alpha=alpha, beta=beta)
+    shares = dy * y / norm
+    d_shares = -2 * alpha * beta * window_sum(ddx * x)
+
+    def for_x() -> Tensor:
+        d_norm = -(beta * ddx * dy * scale + d_shares * shares) / norm
+        return 2 * alpha * (x * window_sum(d_norm) - beta * ddx * window_sum(shares))
+
+    return {
+        "x": for_x,
+        "y": lambda: d_shares * dy / norm,
+        "dy": lambda: ddx * scale + d_shares * y / norm,
+    }
+
+
+@gradient("WindowSum")
+def window_sum_gradient(dy: Tensor, depth_radius: int) -> Gradients:
+    return {"x": lambda: run("WindowSum", dy, depth_radius=depth_radius)}
+
+
+@gradient("LRNScale")
+def lrn_scale_gradient(
+    dy: Tensor, x: Tensor, depth_radius: int, bias: float, alpha: float, beta: float
+) -> Gradients:
+    def for_x() -> Tensor:
+        slope = run("LRNScale", x, depth_radius=depth_radius, bias=bias, alpha=alpha, beta=beta + 1)
+        return -2 * alpha * beta * x * run("WindowSum", dy * slope, depth_radius=depth_radius)
+
+    return {"x": for_x}

@@ -1,0 +1,1 @@
+"""Random numbers, signals, linear algebra, strings, sparse and ragged tensors; engine tools."""
