@@ -1,3 +1,5 @@
 """The names of this package that are also `tf.name`."""
 
-__all__: list[str] = []
+from pytfjs.models.loading import load_model
+
+__all__ = ["load_model"]
