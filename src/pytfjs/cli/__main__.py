@@ -1,0 +1,3 @@
+from pytfjs.cli import main
+
+main(prog_name="pytfjs")
