@@ -9,9 +9,10 @@
 
 ; Each group that one thread writes and another watches has a cache line of its own.
 ; The claim word of a seat holds the next task in its low half and the end in its high half.
-%Seat = type { i64, [15 x i64], i64, ptr, [14 x i64] }  ; claim, is asleep, lock to sleep on
+%Seat = type { i64, [15 x i64], i64, ptr, i64, [13 x i64] }  ; claim, is asleep, lock, thread id
 %Pool = type {
-  i64, ptr, ptr, ptr, [12 x i64],  ; seats, lock acquire, lock release, a lock that is never free
+  i64, ptr, ptr, ptr,              ; seats, lock acquire, lock release, a lock that is never free
+  { ptr, ptr, ptr, [9 x i64] },    ; sched_getcpu, sched_getaffinity, sched_setaffinity, or nulls
   i64, [15 x i64],                 ; is in use by a caller
   i64, ptr, [14 x i64],            ; phase counter, job
   i64, [15 x i64],                 ; tasks left in the phase
@@ -148,11 +149,51 @@ sleep:
   br label %help
 }
 
+; Linux may wake a thread on the waker's core and leave both there, at half speed. Where the calls
+; exist, the worker is barred from this core for the moment of waking.
+define internal void @wake(ptr %pool, i64 %worker) {
+entry:
+  %allowed = alloca i1024
+  %elsewhere = alloca i1024
+  %release_at = getelementptr %Pool, ptr %pool, i32 0, i32 2
+  %calls_at = getelementptr %Pool, ptr %pool, i32 0, i32 4
+  %lock_at = getelementptr %Pool, ptr %pool, i32 0, i32 12, i64 %worker, i32 3
+  %id_at = getelementptr %Pool, ptr %pool, i32 0, i32 12, i64 %worker, i32 4
+  %release = load ptr, ptr %release_at
+  %lock = load ptr, ptr %lock_at
+  %id = load i32, ptr %id_at
+  %calls = load { ptr, ptr, ptr }, ptr %calls_at
+  %get_core = extractvalue { ptr, ptr, ptr } %calls, 0
+  %get_cores = extractvalue { ptr, ptr, ptr } %calls, 1
+  %set_cores = extractvalue { ptr, ptr, ptr } %calls, 2
+  %can_steer = icmp ne ptr %get_core, null
+  br i1 %can_steer, label %ask, label %plainly
+ask:
+  %status = call i32 %get_cores(i32 %id, i64 128, ptr %allowed)
+  %is_known = icmp eq i32 %status, 0
+  br i1 %is_known, label %steer, label %plainly
+steer:
+  %core = call i32 %get_core()
+  %bounded = and i32 %core, 1023
+  %place = zext i32 %bounded to i1024
+  %bit = shl i1024 1, %place
+  %others = xor i1024 %bit, -1
+  %cores = load i1024, ptr %allowed
+  %remaining = and i1024 %cores, %others
+  store i1024 %remaining, ptr %elsewhere
+  %barred = call i32 %set_cores(i32 %id, i64 128, ptr %elsewhere)
+  call void %release(ptr %lock)
+  %restored = call i32 %set_cores(i32 %id, i64 128, ptr %allowed)
+  ret void
+plainly:
+  call void %release(ptr %lock)
+  ret void
+}
+
 ; Deals the tasks out in order, so that a thread keeps the same part of an image between phases.
 define internal void @share(ptr %pool, i64 %first, i64 %tasks) {
 entry:
   %seats = load i64, ptr %pool
-  %release_at = getelementptr %Pool, ptr %pool, i32 0, i32 2
   %held_at = getelementptr %Pool, ptr %pool, i32 0, i32 3
   %counter_at = getelementptr %Pool, ptr %pool, i32 0, i32 7
   %left_at = getelementptr %Pool, ptr %pool, i32 0, i32 10
@@ -184,10 +225,7 @@ check:
   br i1 %is_asleep, label %wake, label %checked
 wake:
   store atomic i64 0, ptr %asleep_at seq_cst, align 8
-  %lock_at = getelementptr %Pool, ptr %pool, i32 0, i32 12, i64 %worker, i32 3
-  %lock = load ptr, ptr %lock_at
-  %release = load ptr, ptr %release_at
-  call void %release(ptr %lock)
+  call void @wake(ptr %pool, i64 %worker)
   br label %checked
 checked:
   %next_worker = add i64 %worker, 1

@@ -5,6 +5,7 @@ from __future__ import annotations
 import ctypes
 import math
 import os
+import sys
 import threading
 from contextlib import suppress
 from functools import cache
@@ -23,6 +24,8 @@ MAX_BUFFERS = 256
 
 # Positions in runtime.ll's %Pool and %Seat, in words.
 _POOL_WORDS, _SEAT_WORDS, _SEAT_LOCK = 64, 32, 17
+# With more cores than this a sleeper finds an idle one, and steering it is not worth its calls.
+_MAX_STEERED_THREADS = 8
 
 
 @cache
@@ -88,10 +91,16 @@ class ThreadPool:
             _address(ctypes.pythonapi.PyThread_release_lock),
             _held_lock(),
         )
+        if sys.platform == "linux" and thread_count() <= _MAX_STEERED_THREADS:
+            calls = ("sched_getcpu", "sched_getaffinity", "sched_setaffinity")
+            self._state[4:7] = [_address(ctypes.CDLL(None)[name]) for name in calls]
         for number in range(1, thread_count()):
-            self._state[_POOL_WORDS + _SEAT_WORDS * number + _SEAT_LOCK] = _held_lock()
+            lock_at = _POOL_WORDS + _SEAT_WORDS * number + _SEAT_LOCK
+            self._state[lock_at] = _held_lock()
             name = f"pytfjs-worker-{number}"
-            threading.Thread(target=self._serve, args=(number,), name=name, daemon=True).start()
+            worker = threading.Thread(target=self._serve, args=(number,), name=name, daemon=True)
+            worker.start()
+            self._state[lock_at + 1] = worker.native_id
 
     def _serve(self, number: int) -> None:
         # This frame never ends, which keeps the code and the state alive through shutdown.

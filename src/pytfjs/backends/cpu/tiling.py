@@ -47,6 +47,8 @@ class Tiling:
     lanes: int = 1
     # Elements in a tile along each axis, 1 if not given. For a counter: those of one iteration.
     sizes: dict[Index, int] = field(default_factory=dict)
+    # The axis of the innermost loop, if that is not the vector axis.
+    innermost: Index | None = None
     # Counters of reductions that are written out instead of looped over.
     unrolled: frozenset[Index] = frozenset()
     # Whether neighbouring elements' windows overlap along the innermost counter.
@@ -84,10 +86,8 @@ def tile(nest: Nest, tiling: Tiling) -> Tiled:
         counters[axis] = as_index(0) if is_whole else variable(axis.extent, ("tile", number))
         starts[axis] = counters[axis] if size == 1 else least(counters[axis], end - size)
     block = _Tile(nest, tiling, lane, counters).with_fast_interior(starts)
-    # The vector axis is the innermost loop, since it is the one that walks along memory.
-    for number, axis in sorted(enumerate(nest.axes), key=lambda a: a[1] is tiling.vector_axis)[
-        ::-1
-    ]:
+    innermost = tiling.vector_axis if tiling.innermost is None else tiling.innermost
+    for number, axis in reversed(sorted(enumerate(nest.axes), key=lambda a: a[1] is innermost)):
         if not counters[axis].is_constant:
             begin, end = settings[2 * number : 2 * number + 2]
             block = (For(counters[axis], begin, end, block, tiling.size(axis)),)
