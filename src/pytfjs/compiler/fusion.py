@@ -180,6 +180,12 @@ def _inline_sources(array: Array, inlined: set[Array]) -> None:
 
 def guarded(value: Scalar, guard: Scalar) -> Scalar:
     """`value` where the guard holds. Elsewhere it is zero, reads nothing and checks nothing."""
+    inner = with_guarded_reads(value, guard)
+    return inner if inner.op == "load" else select(guard, inner, const(0, value.dtype))
+
+
+def with_guarded_reads(value: Scalar, guard: Scalar) -> Scalar:
+    """Like `guarded`, but of any value where the guard fails."""
     if is_const(guard, True):
         return value
 
@@ -190,5 +196,4 @@ def guarded(value: Scalar, guard: Scalar) -> Scalar:
             return checked(guard & term.args[0], term.args[1], term.attr)
         return term  # type: ignore[no-any-return]
 
-    inner = Rewriter(change)(value)
-    return inner if inner.op == "load" else select(guard, inner, const(0, value.dtype))
+    return Rewriter(change)(value)

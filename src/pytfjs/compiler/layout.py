@@ -15,7 +15,8 @@ from pytfjs.core.dtypes import DType, item_size
 from pytfjs.core.shapes import row_major_strides
 
 # A `prepared` buffer is computed from parameters alone, once. A `temporary` one lasts a call.
-Role: TypeAlias = Literal["input", "parameter", "output", "prepared", "temporary"]
+# A `scratch` one is a backend's own, with a copy for each thread.
+Role: TypeAlias = Literal["input", "parameter", "output", "prepared", "temporary", "scratch"]
 
 
 @dataclass(eq=False)
@@ -23,7 +24,7 @@ class Buffer:
     size: int
     dtype: DType
     role: Role
-    # Which input, parameter or output of the graph it is.
+    # Which input, parameter or output of the graph it is; or its byte offset in scratch memory.
     position: int = 0
 
     @property

@@ -10,6 +10,7 @@ from typing import Any, NamedTuple
 from pytfjs.compiler.arrays import Array
 from pytfjs.compiler.index import Index, as_index, variable
 from pytfjs.compiler.layout import Buffer, View
+from pytfjs.compiler.rows import Place, Rows, rows_of
 from pytfjs.compiler.scalar import Scalar, is_const, load, reduction
 from pytfjs.compiler.statements import (
     Block,
@@ -51,6 +52,7 @@ class Binding(NamedTuple):
 class Step(NamedTuple):
     nest: Nest
     bindings: tuple[Binding, ...]  # one for each slot
+    rows: Rows | None = None
 
     def buffers(self, written: bool) -> list[Buffer]:
         pairs = zip(self.nest.slots, self.bindings, strict=True)
@@ -63,12 +65,14 @@ def make_step(axes: Sequence[Index], body: Block, views: Mapping[Array, View]) -
     written = {store.target for store in stores}
     slots: dict[Array, tuple[Slot, int]] = {}
     bindings: list[Binding] = []
+    touched: dict[Array, list[Sequence[Index]]] = {}
     loops = [axis for axis in axes if axis.op == "var"]
     # A batch of one keeps its loop, so that other batch sizes run the same machine code.
     batch = variable(1) if len(axes) > 2 and axes[0].is_constant else None
 
     def locate(array: Array, position: Sequence[Index], guard: Scalar) -> tuple[Slot, Index]:
         view = views[array]
+        touched.setdefault(array, []).append(position)
         address = view.address(position)
         if batch is not None and array.rank == len(axes) and not array.is_constant:
             address += batch * view.strides[0] if array.shape[0] == 1 else 0
@@ -92,10 +96,13 @@ def make_step(axes: Sequence[Index], body: Block, views: Mapping[Array, View]) -
 
     flat = map_terms(body, Rewriter(flatten), flatten_store)
     outer = loops if batch is None else [batch, *loops]
-    return Step(canonical(outer, flat, [slot for slot, _ in slots.values()]), tuple(bindings))
+    nest, places = canonical(outer, flat, [slot for slot, _ in slots.values()])
+    return Step(nest, tuple(bindings), rows_of(axes, places, touched, views))
 
 
-def canonical(axes: Sequence[Index], body: Block, slots: Sequence[Slot]) -> Nest:
+def canonical(
+    axes: Sequence[Index], body: Block, slots: Sequence[Slot]
+) -> tuple[Nest, dict[Index, Place]]:
     """Merge loops that walk memory as one, and name variables by where they appear."""
     terms = list(walk(terms_in(body)))
     users = [term.args for term in terms if term.op != "sum"]
@@ -103,6 +110,7 @@ def canonical(axes: Sequence[Index], body: Block, slots: Sequence[Slot]) -> Nest
     coefficients = [dict(index.multiples) for index in indices]
     names: dict[Term, Term] = {}
     numbers = itertools.count()
+    places: dict[Index, Place] = {}
 
     def merged(counters: Iterable[Index]) -> tuple[Index, ...]:
         runs: list[list[Index]] = []
@@ -115,7 +123,10 @@ def canonical(axes: Sequence[Index], body: Block, slots: Sequence[Slot]) -> Nest
                 runs.append([counter])
         results = []
         for *outer, inner in runs:
-            extent = math.prod(counter.extent for counter in (*outer, inner))
+            extent = 1
+            for counter in (inner, *reversed(outer)):
+                places[counter] = (len(results), extent)
+                extent *= counter.extent
             results.append(variable(extent, ("loop", next(numbers))))
             names.update({inner: results[-1]} | dict.fromkeys(outer, as_index(0)))
         return tuple(results)
@@ -135,7 +146,7 @@ def canonical(axes: Sequence[Index], body: Block, slots: Sequence[Slot]) -> Nest
             return term
         return reduction(term.attr.kind, renamed[term.attr.over], *term.args)
 
-    return Nest(loops, map_terms(body, Rewriter(rename_counters, names)), tuple(slots))
+    return Nest(loops, map_terms(body, Rewriter(rename_counters, names)), tuple(slots)), places
 
 
 def with_used_slots(axes: tuple[Index, ...], body: Block) -> tuple[Nest, list[int]]:

@@ -12,6 +12,7 @@ from numbers import Integral
 from pytfjs.compiler.language import (
     Array,
     Index,
+    Program,
     Scalar,
     cast,
     compute,
@@ -47,15 +48,18 @@ def _norm(
     return fma(_window_sum(x, index, depth_radius, lambda value: value * value), alpha, bias)
 
 
-def _inverse_power(base: Scalar, beta: float) -> Scalar:
-    """`base ** -beta`. The usual exponents need only square roots."""
+def _inverse_powers(base: Scalar, beta: float) -> tuple[Scalar, Scalar]:
+    """`base ** -beta` and `1 / base`. The usual exponents need only square roots."""
+    inverse = 1 / base
     if beta in (0, 0.5, 0.75, 1):
-        root = sqrt(base)
-        return 1 / {0: cast(1, "float32"), 0.5: root, 0.75: root * sqrt(root), 1: base}[beta]
+        root = sqrt(inverse)
+        return {0: cast(1, "float32"), 0.5: root, 0.75: root * sqrt(root), 1: inverse}[
+            beta
+        ], inverse
     if beta != int(beta):
-        return exp(-beta * log(base))
+        return exp(-beta * log(base)), inverse
     size = exp(-beta * log(abs(base)))
-    return select(base < 0, -size, size) if beta % 2 else size
+    return select(base < 0, -size, size) if beta % 2 else size, inverse
 
 
 @kernel("WindowSum")
@@ -68,7 +72,7 @@ def window_sum(x: Array, *, depth_radius: int) -> Array:
 def lrn_scale(x: Array, *, depth_radius: int, bias: float, alpha: float, beta: float) -> Array:
     """What LRN multiplies `x` by."""
     return compute(
-        x.shape, lambda *index: _inverse_power(_norm(x, index, depth_radius, bias, alpha), beta)
+        x.shape, lambda *index: _inverse_powers(_norm(x, index, depth_radius, bias, alpha), beta)[0]
     )
 
 
@@ -95,12 +99,32 @@ def lrn_grad(
     if not x.shape == y.shape == dy.shape:
         shapes = ", ".join(str(list(array.shape)) for array in (x, y, dy))
         raise ValueError(f"x, y and dy need one shape, got {shapes}")
-    norm = compute(x.shape, lambda *index: _norm(x, index, depth_radius, bias, alpha))
-    shares = elementwise(lambda y, dy, norm: select(dy == 0, 0, dy * y / norm), y, dy, norm)
+    return _backward(x, y, dy, depth_radius, bias, alpha, beta)
+
+
+@kernel("LRNBackward")
+def lrn_backward(
+    x: Array, dy: Array, *, depth_radius: int, bias: float, alpha: float, beta: float
+) -> Array:
+    """LRNGrad for the true `y`, which is cheaper to work out again than to read."""
+    return _backward(x, None, dy, depth_radius, bias, alpha, beta)
+
+
+def _backward(
+    x: Array, y: Array | None, dy: Array, radius: int, bias: float, alpha: float, beta: float
+) -> Array:
+    # One pass gives both parts, since they share the window's sum and its roots.
+    parts = Program(x.shape)
+    at = parts.index
+    scale, inverse = _inverse_powers(_norm(x, at, radius, bias, alpha), beta)
+    output = x[at] * scale if y is None else y[at]
+    direct, shares = parts.output(x.shape, "float32"), parts.output(x.shape, "float32")
+    parts.store(direct, at, select(dy[at] == 0, 0, dy[at] * scale))
+    parts.store(shares, at, select(dy[at] == 0, 0, dy[at] * output * inverse))
+    parts.finish()
 
     def element(*index: Index) -> Scalar:
-        direct = select(dy[index] == 0, 0, dy[index] * _inverse_power(norm[index], beta))
-        spread = _window_sum(shares, index, depth_radius, lambda value: value)
-        return fma(-2 * alpha * beta * x[index], spread, direct)
+        spread = _window_sum(shares, index, radius, lambda value: value)
+        return fma(-2 * alpha * beta * x[index], spread, direct[index])
 
     return compute(x.shape, element)

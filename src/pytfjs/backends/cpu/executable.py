@@ -3,19 +3,22 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from functools import partial
+from functools import cache, cached_property
 from typing import Any
 
 from pytfjs.backends.cpu.allocator import aligned_bytes, allocator_for
 from pytfjs.backends.cpu.launch import Scheduler
-from pytfjs.backends.cpu.phases import make_phases, schedule_plan
+from pytfjs.backends.cpu.phases import Launches, flattened, make_phases, schedule_plan
 from pytfjs.backends.cpu.table import Table
-from pytfjs.backends.cpu.target import host_target
+from pytfjs.backends.cpu.target import Target, host_target
 from pytfjs.backends.cpu.threads import thread_count
-from pytfjs.compiler.layout import Buffer
+from pytfjs.backends.cpu.winograd import NOT_FINITE, use_winograd
+from pytfjs.compiler.arrays import Array
+from pytfjs.compiler.folding import fold_scale_into_weights
 from pytfjs.compiler.plan import make_plan
 from pytfjs.compiler.reductions import runs_along_memory, split_long_reductions
 from pytfjs.compiler.scalar import Scalar
+from pytfjs.compiler.terms import forget_terms
 from pytfjs.core.backend import Runner
 from pytfjs.core.dtypes import HostArray
 from pytfjs.core.graph import Graph
@@ -26,37 +29,60 @@ def _block_size(reduction: Scalar) -> int:
     return 4096 if reduction.attr.kind == "dot" or runs_along_memory(reduction) else 128
 
 
-refine = partial(split_long_reductions, block_size=_block_size)
+def schedule_graph(
+    graph: Graph, target: Target, winograd: bool = True
+) -> tuple[Launches, Launches]:
+    """The launches of the preparation, and those of each call."""
+
+    def refine(array: Array) -> None:
+        fold_scale_into_weights(array)
+        if winograd:
+            use_winograd(array, target.lanes)
+        split_long_reductions(array, _block_size)
+
+    preparation, call = schedule_plan(make_plan(graph, refine), Scheduler(target))
+    kept = {binding.buffer for launch in flattened(call) for binding in launch.bindings}
+    for launch in flattened(preparation):
+        for buffer in set(launch.buffers(written=True)) - kept:
+            buffer.role = "temporary"
+    return preparation, call
 
 
 class CpuExecutable:
-    def __init__(self, graph: Graph) -> None:
-        first_positions = {"input": 0, "output": len(graph.inputs)}
-
-        def given(buffer: Buffer) -> int | None:
-            first = first_positions.get(buffer.role)
-            return None if first is None else first + buffer.position
-
-        launches = schedule_plan(make_plan(graph, refine), Scheduler(host_target()))
+    def __init__(self, graph: Graph, winograd: bool = True) -> None:
+        self._graph, target = graph, host_target()
         self._preparation, self._call = (
-            Table(make_phases(part, thread_count()), given) for part in launches
+            Table(make_phases(launches, thread_count(), target.cache_bytes), len(graph.inputs))
+            for launches in schedule_graph(graph, target, winograd)
         )
         self._allocators = [allocator_for(value.spec) for value in graph.outputs]
+        if len(graph.nodes) > 1:
+            forget_terms()
+
+    @cached_property
+    def _direct(self) -> CpuExecutable:
+        return CpuExecutable(self._graph, winograd=False)
 
     def bind(self, parameters: Sequence[Any]) -> Runner:
         constants = {
-            buffer: parameters[buffer.position]
-            if buffer.role == "parameter"
-            else aligned_bytes(buffer.bytes)
+            buffer: aligned_bytes(buffer.bytes)
+            if buffer.role == "prepared"
+            else parameters[buffer.position]
             for buffer in {*self._preparation.constant_buffers, *self._call.constant_buffers}
         }
         if self._preparation.constant_buffers:
             self._preparation.bind(constants)(())
         call, allocators = self._call.bind(constants), self._allocators
+        direct = cache(lambda: self._direct.bind(parameters))
 
-        def run(*inputs: HostArray) -> list[HostArray]:
+        def run(*inputs: HostArray) -> Sequence[Any]:
             outputs = [allocate() for allocate in allocators]
-            call((*inputs, *outputs))
+            try:
+                call((*inputs, *outputs))
+            except IndexError as error:
+                if error.args != (NOT_FINITE,):
+                    raise
+                return direct()(*inputs)
             return outputs
 
         return run

@@ -16,6 +16,7 @@ from pytfjs.backends.cpu.target import Target
 from pytfjs.backends.cpu.tiling import Tiling, tile
 from pytfjs.compiler.layout import Buffer
 from pytfjs.compiler.nest import Binding, Nest, Step, with_used_slots
+from pytfjs.compiler.rows import Rows
 from pytfjs.compiler.statements import Store, statements_in
 from pytfjs.core.cache import BoundedCache
 from pytfjs.core.shapes import ceil_div
@@ -39,6 +40,18 @@ class Routine:
     block: tuple[int, ...]
     # The axes to share out between threads, the best first. Empty if it must run on one.
     splits: tuple[int, ...]
+    # The axis along which an operand is packed. A box must start at the start of a panel.
+    panel_axis: int | None = None
+
+    @property
+    def shares_panels(self) -> bool:
+        """Whether threads divide the packed operand between them, and not the other one."""
+        return self.splits[:1] == (self.panel_axis,)
+
+    def can_cut(self, axis: int) -> bool:
+        """Whether a box may start anywhere along an axis, and boxes may overlap."""
+        has_loop = self.tile[axis] < self.nest.axes[axis].extent
+        return has_loop and axis != self.panel_axis and self.nest.is_pure
 
     @property
     def whole(self) -> Box:
@@ -81,9 +94,31 @@ def _cut(start: int, stop: int, tile: int, parts: int) -> list[tuple[int, int]]:
     return list(itertools.pairwise(edges))
 
 
+_MOVE_SOURCE = """\
+define void @kernel(ptr %buffers, ptr %box, ptr %zeros, ptr %error) {
+  %ends = load [2 x ptr], ptr %buffers
+  %to = extractvalue [2 x ptr] %ends, 0
+  %from = extractvalue [2 x ptr] %ends, 1
+  %bytes_at = getelementptr i64, ptr %box, i64 1
+  %bytes = load i64, ptr %bytes_at
+  call void @llvm.memmove(ptr %to, ptr %from, i64 %bytes, i1 false)
+  ret void
+}
+"""
+# Copies as many bytes as its box is long, to its first buffer from its second. They may overlap.
+MOVE = Routine(Nest((), (), ()), _MOVE_SOURCE, [], (), 0, (), ())
+
+
+class Call(NamedTuple):
+    routine: Routine
+    bindings: tuple[Binding, ...]
+    box: Box
+
+
 class Launch(NamedTuple):
     routine: Routine
     bindings: tuple[Binding, ...]
+    rows: Rows | None
     # Whether it copies an operand of the next launch into panels.
     packs: bool = False
 
@@ -104,7 +139,7 @@ class Scheduler:
         self._done: dict[tuple[Nest, frozenset[int]], _Scheduled] = {}
 
     def launches(self, step: Step) -> Iterator[Launch]:
-        nest, bindings = step
+        nest, bindings, rows = step
         constant = frozenset(i for i, bound in enumerate(bindings) if bound.buffer.is_constant)
         if (nest, constant) not in self._done:
             self._done[nest, constant] = self._schedule(nest, constant)
@@ -116,7 +151,9 @@ class Scheduler:
             bindings += (Binding(panels, 0),)
             for launch in self.launches(Step(copy, tuple(bindings[slot] for slot in copy_slots))):
                 yield launch._replace(packs=True)
-        yield Launch(routine, tuple(bindings[slot] for slot in slots))
+            if rows is not None:
+                rows = rows._replace(spans=tuple((*rows.spans, None)[slot] for slot in slots))
+        yield Launch(routine, tuple(bindings[slot] for slot in slots), rows)
 
     def _schedule(self, nest: Nest, constant: frozenset[int]) -> _Scheduled:
         cycles, tiling, operand = choose(nest, constant, self._target)
@@ -134,9 +171,11 @@ class Scheduler:
             columns = splits[-1]
             panels = max(1, self._target.cache_bytes // 2 // packed.panel_bytes)
             block[columns] = panels * tiling.size(nest.axes[columns])
-            if nest.size < nest.axes[columns].extent ** 2:
-                # The panels are the larger operand, so each thread should read only some.
-                splits = [columns, *splits[:-1]]
+            batches = [i for i in splits if nest.axes[i] in set(tiling.outermost)]
+            rows = math.prod(nest.axes[i].extent for i in splits[:-1] if i not in batches)
+            # Where the panels are the larger operand, each thread should read only some.
+            first = [*batches, columns] if rows < nest.axes[columns].extent else batches
+            splits = [*first, *(axis for axis in splits if axis not in first)]
         return _Scheduled(self._routine(nest, tiling, cycles, block, splits), slots, packing)
 
     def _routine(
@@ -146,4 +185,8 @@ class Scheduler:
         sizes = tuple(tiling.size(axis) for axis in nest.axes)
         # Beyond the first-level cache, moving the elements takes longer than simple arithmetic.
         cycles = max(cycles, nest.size * len(nest.slots) / 8)
-        return Routine(nest, source, constants, sizes, cycles, tuple(block), tuple(splits))
+        vector_axis = next((i for i, a in enumerate(nest.axes) if a is tiling.vector_axis), None)
+        panel_axis = vector_axis if tiling.panel else None
+        return Routine(
+            nest, source, constants, sizes, cycles, tuple(block), tuple(splits), panel_axis
+        )

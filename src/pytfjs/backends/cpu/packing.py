@@ -44,12 +44,16 @@ def pack(nest: Nest, operand: Scalar, tiling: Tiling) -> Packed:
     place = Substitution(dict(zip([*batches, *counters, axis], [*outer, column], strict=True)))
     slot = Slot(len(nest.slots), operand.dtype)
     store = Store(slot._replace(is_written=True), (ravel(index, shape),), place(operand))
-    copy = canonical([i for i in index if not i.is_constant], (store,), ())
+    copy, _ = canonical([i for i in index if not i.is_constant], (store,), ())
 
     start, within = variable(axis.extent), variable(width)
     address = ravel(batches, batch_shape) * (panels * depth * width) + start * depth
     address += ravel(counters, depth_shape) * width + within
     body = map_terms(nest.body, Rewriter(lambda term: term, {operand: load(slot, (address,))}))
     return Packed(
-        copy, body, replace(tiling, panel=(start, within)), math.prod(shape), depth * width * 4
+        copy,
+        body,
+        replace(tiling, panel=(start, within), outermost=tuple(batches)),
+        math.prod(shape),
+        depth * width * 4,
     )

@@ -2,11 +2,14 @@
 
 from __future__ import annotations
 
+import itertools
+from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple, TypeAlias
 
-from pytfjs.backends.cpu.launch import Box, Launch, Scheduler
+from pytfjs.backends.cpu.chains import Banded, ChainPlanner
+from pytfjs.backends.cpu.launch import Call, Launch, Scheduler
 from pytfjs.compiler.nest import Step
 from pytfjs.compiler.plan import Plan, Repeat
 
@@ -17,15 +20,11 @@ _MAX_TASK_CYCLES = 20_000_000
 _TASKS_PER_THREAD = 4
 
 
-class Call(NamedTuple):
-    launch: Launch
-    box: Box
-
-
 @dataclass(eq=False)
 class Phase:
     tasks: list[list[Call]]
     cycles: float
+    scratch_bytes: int = 0
 
 
 class Loop(NamedTuple):
@@ -76,22 +75,39 @@ def _hoisted(times: int, body: Launches) -> Iterator[Launch | Loop]:
     yield Loop(times, kept)
 
 
-def make_phases(launches: Launches, threads: int) -> list[Phase]:
+def make_phases(launches: Launches, threads: int, cache_bytes: int) -> list[Phase]:
     """The phases in the order that they run. One in a loop is listed for each time."""
+    uses = Counter(bound.buffer for launch in flattened(launches) for bound in launch.bindings)
+    planner = ChainPlanner(uses, threads, cache_bytes)
+    groups: list[Launch | Loop | Banded] = []
+    for _, run in itertools.groupby(launches, type):
+        items = list(run)
+        straight = [launch for launch in items if isinstance(launch, Launch)]
+        groups += planner.group(straight) if straight else items
+    return _phases(groups, threads)
+
+
+def _phases(groups: Sequence[Launch | Loop | Banded], threads: int) -> list[Phase]:
     phases: list[Phase] = []
     may_extend = False
-    for launch in launches:
-        if isinstance(launch, Loop):
-            phases += make_phases(launch.body, threads) * launch.times
-            may_extend = False
-            continue
-        phase = _phase_of(launch, threads)
-        if may_extend and len(phase.tasks) == 1 and phases[-1].cycles < _MAX_TASK_CYCLES:
-            phases[-1].tasks[0] += phase.tasks[0]
-            phases[-1].cycles += phase.cycles
-        else:
+    for group in groups:
+        if isinstance(group, Loop):
+            phases += _phases(group.body, threads) * group.times
+        elif isinstance(group, Banded):
+            tasks, scratch_bytes = group.chain.tasks(group.parts, group.bands)
+            phases.append(Phase(tasks, group.cycles * threads, scratch_bytes))
+        elif len((phase := _phase_of(group, threads)).tasks) > 1:
             phases.append(phase)
-        may_extend = len(phase.tasks) == 1
+        else:
+            # Work too small to share needs no barrier before more of its kind.
+            if may_extend and phases[-1].cycles < _MAX_TASK_CYCLES:
+                phases[-1].tasks[0] += phase.tasks[0]
+                phases[-1].cycles += phase.cycles
+            else:
+                phases.append(phase)
+            may_extend = True
+            continue
+        may_extend = False
     return phases
 
 
@@ -111,5 +127,8 @@ def _phase_of(launch: Launch, threads: int) -> Phase:
     # Consecutive boxes join up again where the axes gave more than was asked for.
     parts = min(parts, len(boxes))
     shares = [boxes[len(boxes) * i // parts : len(boxes) * (i + 1) // parts] for i in range(parts)]
-    tasks = [[Call(launch, b) for box in share for b in routine.blocks(box)] for share in shares]
+    tasks = [
+        [Call(routine, launch.bindings, b) for box in share for b in routine.blocks(box)]
+        for share in shares
+    ]
     return Phase(tasks, routine.cycles)

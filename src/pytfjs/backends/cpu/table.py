@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import itertools
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import TypeAlias
 
@@ -11,8 +11,15 @@ import numpy as np
 
 from pytfjs.backends.cpu.access import ZERO_REACH
 from pytfjs.backends.cpu.allocator import ALIGNMENT, arena
-from pytfjs.backends.cpu.phases import Call, Phase
-from pytfjs.backends.cpu.threads import ABSOLUTE_BASE, ARENA_BASE, thread_count, thread_pool
+from pytfjs.backends.cpu.launch import Call
+from pytfjs.backends.cpu.phases import Phase
+from pytfjs.backends.cpu.threads import (
+    ABSOLUTE_BASE,
+    ARENA_BASE,
+    SCRATCH_BASE,
+    thread_count,
+    thread_pool,
+)
 from pytfjs.compiler.layout import Buffer
 from pytfjs.compiler.memory import plan_arena
 from pytfjs.core.dtypes import HostArray, item_size
@@ -29,44 +36,34 @@ NativeCall: TypeAlias = Callable[[Sequence[HostArray]], None]
 def buffers_by_moment(phases: Sequence[Phase]) -> list[list[Buffer]]:
     """What is in use together: all of a phase, or one call of a phase that has a single task."""
     moments: list[list[Buffer]] = []
-    first_seen: dict[Phase, int] = {}
-    counts = defaultdict[Phase, int](int)
-    for phase in phases:
-        counts[phase] += 1
     looped: list[Buffer] = []
-    for phase in phases:
-        if phase in first_seen:
-            continue
-        first_seen[phase] = len(moments)
-        launches = dict.fromkeys(call.launch for task in phase.tasks for call in task)
-        groups = [[binding.buffer for binding in launch.bindings] for launch in launches]
+    for phase, times in Counter(phases).items():
+        calls = dict.fromkeys(call.bindings for task in phase.tasks for call in task)
+        groups = [[binding.buffer for binding in bindings] for bindings in calls]
         together = [buffer for group in groups for buffer in group]
-        if counts[phase] > 1:
+        if times > 1:
             # The next step of a loop may read whatever this one has touched.
             looped += together
             continue
-        if looped:
-            moments.append(looped)
-            looped = []
-        moments += groups if len(phase.tasks) == 1 else [together]
+        is_in_order = len(phase.tasks) == 1 and not phase.scratch_bytes
+        moments += [looped, *groups] if is_in_order else [looped, together]
+        looped = []
     return [*moments, looped]
 
 
 class Table:
-    """`given` maps each buffer that arrives with a call to its position among the call's arrays."""
+    """A call is given the graph's inputs, of which there are so many, and then its outputs."""
 
-    def __init__(self, phases: Sequence[Phase], given: Callable[[Buffer], int | None]) -> None:
-        self._given = given
+    def __init__(self, phases: Sequence[Phase], inputs: int) -> None:
+        self._first_bases = {"input": ARENA_BASE + 1, "output": ARENA_BASE + 1 + inputs}
         moments = buffers_by_moment(phases)
         temporaries = [[b for b in moment if b.role == "temporary"] for moment in moments]
-        self._offsets, self._arena_bytes = plan_arena(temporaries, ALIGNMENT)
+        self._offsets, self._scratch_start = plan_arena(temporaries, ALIGNMENT)
+        self._scratch_bytes = max((phase.scratch_bytes for phase in phases), default=0)
         self._libraries = {
             routine: routine.library()
             for routine in dict.fromkeys(
-                call.launch.routine
-                for phase in set(phases)
-                for task in phase.tasks
-                for call in task
+                call.routine for phase in set(phases) for task in phase.tasks for call in task
             )
         }
         self._messages: list[str] = []
@@ -93,7 +90,7 @@ class Table:
         return list(self._unresolved)
 
     def _add(self, call: Call) -> None:
-        routine, bindings, _ = call.launch
+        routine, bindings, box = call
         words, start = self._words, len(self._words)
         words += (0, self._libraries[routine].addresses[0], len(bindings))
         for buffer, offset in bindings:
@@ -101,11 +98,13 @@ class Table:
             if buffer.is_constant:
                 self._unresolved[buffer].append(len(words) + 1)
                 words += (ABSOLUTE_BASE, distance)
-            elif (position := self._given(buffer)) is not None:
-                words += (ARENA_BASE + 1 + position, distance)
-            else:
+            elif buffer.role == "scratch":
+                words += (SCRATCH_BASE, self._scratch_start + buffer.position + distance)
+            elif buffer.role == "temporary":
                 words += (ARENA_BASE, self._offsets[buffer] + distance)
-        words += itertools.chain.from_iterable(call.box)
+            else:
+                words += (self._first_bases[buffer.role] + buffer.position, distance)
+        words += itertools.chain.from_iterable(box)
         words += [self._error_code(c) if isinstance(c, str) else c for c in routine.constants]
         words[start] = len(words) - start
 
@@ -128,10 +127,12 @@ class Table:
             0,
             _zeros[ZERO_REACH:].ctypes.data,
         )
+        fields[:, 4] = self._scratch_bytes
         fields[:, 2:4] = phase_addresses.reshape(-1, 2)
         slices = [row.ctypes.data for row in fields]
         pool = thread_pool()
-        run, pool_address, arena_bytes = pool.run, pool.address, self._arena_bytes
+        run, pool_address = pool.run, pool.address
+        arena_bytes = self._scratch_start + self._scratch_bytes * thread_count()
         # The table holds bare addresses, so what they point to must live as long as the call.
         alive = (self, words, fields, [constants[buffer] for buffer in self._unresolved])
 

@@ -7,10 +7,10 @@ A last, partial tile steps back and overlaps its neighbour, which needs no code 
 from __future__ import annotations
 
 import itertools
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
-from functools import reduce
+from functools import partial, reduce
 from operator import and_
 from typing import NamedTuple
 
@@ -47,8 +47,8 @@ class Tiling:
     lanes: int = 1
     # Elements in a tile along each axis, 1 if not given. For a counter: those of one iteration.
     sizes: dict[Index, int] = field(default_factory=dict)
-    # The axis of the innermost loop, if that is not the vector axis.
-    innermost: Index | None = None
+    # Axes whose loops go around all others. The vector axis's is always the innermost.
+    outermost: tuple[Index, ...] = ()
     # Counters of reductions that are written out instead of looped over.
     unrolled: frozenset[Index] = frozenset()
     # Whether neighbouring elements' windows overlap along the innermost counter.
@@ -86,8 +86,8 @@ def tile(nest: Nest, tiling: Tiling) -> Tiled:
         counters[axis] = as_index(0) if is_whole else variable(axis.extent, ("tile", number))
         starts[axis] = counters[axis] if size == 1 else least(counters[axis], end - size)
     block = _Tile(nest, tiling, lane, counters).with_fast_interior(starts)
-    innermost = tiling.vector_axis if tiling.innermost is None else tiling.innermost
-    for number, axis in reversed(sorted(enumerate(nest.axes), key=lambda a: a[1] is innermost)):
+    depths = {axis: -1 for axis in tiling.outermost} | {tiling.vector_axis: 1}
+    for number, axis in reversed(sorted(enumerate(nest.axes), key=lambda a: depths.get(a[1], 0))):
         if not counters[axis].is_constant:
             begin, end = settings[2 * number : 2 * number + 2]
             block = (For(counters[axis], begin, end, block, tiling.size(axis)),)
@@ -161,12 +161,17 @@ class _Tile:
             return tuple(statements)
         loops: list[Statement] = []
         results: dict[Term, Term] = {}
+        biased = _biased_contractions(statements)
         for over, terms in groups.items():
-            loops += self._reduce(over, terms, results)
+            loops += self._reduce(over, terms, biased, results)
         return (*loops, *map_terms(statements, Rewriter(lambda term: term, results)))
 
     def _reduce(
-        self, over: Sequence[Index], terms: Sequence[Scalar], results: dict[Term, Term]
+        self,
+        over: Sequence[Index],
+        terms: Sequence[Scalar],
+        biased: Mapping[Term, Scalar],
+        results: dict[Term, Term],
     ) -> Iterator[Statement]:
         tiling = self._tiling
         is_across = over[-1] is tiling.vector_axis
@@ -174,11 +179,17 @@ class _Tile:
         totals = [[local(term.dtype) for _ in range(chains)] for term in terms]
         for term, parts in zip(terms, totals, strict=True):
             kind = "sum" if term.attr.kind == "dot" else term.attr.kind
-            yield from (Assign(part, identity_of(kind, term.dtype)) for part in parts)
-            results[term] = parts[0]
+            start = identity_of(kind, term.dtype)
             if is_across:
-                combined = reduce(lambda a, b: accumulate(kind, a, b), parts)
-                results[term] = reduction(kind, (self._lane,), combined)
+                results[term] = reduction(
+                    kind, (self._lane,), reduce(partial(accumulate, kind), parts)
+                )
+            elif term in biased:
+                # Starting from the bias saves adding it.
+                start, results[biased[term]] = biased[term].args[1], parts[0]
+            else:
+                results[term] = parts[0]
+            yield from (Assign(part, start) for part in parts)
         yield from self._loops(over, terms, totals, {})
 
     def _loops(
@@ -278,3 +289,19 @@ class _Tile:
             rest = self._accumulate(terms, firsts, [place], position < counter.extent)
             block.append(For(step, as_index(0), as_index(step.extent), rest))
         return tuple(block)
+
+
+def _biased_contractions(statements: Sequence[Statement]) -> dict[Term, Scalar]:
+    """The contractions whose only use is to have a loaded value added, each with that sum."""
+    roots = list(terms_in(statements))
+    terms = list(walk(roots))
+    uses = Counter([*roots, *(arg for term in terms for arg in term.args if arg.op == "reduce")])
+    sums = (term for term in terms if term.op == "add" and term.args[1].op == "load")
+    return {
+        total.args[0]: total
+        for total in sums
+        if uses[total.args[0]] == 1
+        and total.args[0].op == "reduce"
+        and total.args[0].attr.kind == "dot"
+        and not outermost_reductions([total.args[1]])
+    }

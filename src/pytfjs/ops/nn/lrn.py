@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from pytfjs.engine.convert import TensorLike, as_tensor
 from pytfjs.engine.dispatch import run
+from pytfjs.engine.gradients import grads
 from pytfjs.engine.tape import Gradients, gradient
 from pytfjs.engine.tensor import Tensor
 from pytfjs.ops.binding import method
@@ -31,7 +32,17 @@ def lrn_gradient(
     dy: Tensor, x: Tensor, depth_radius: int, bias: float, alpha: float, beta: float
 ) -> Gradients:
     attrs = {"depth_radius": depth_radius, "bias": bias, "alpha": alpha, "beta": beta}
-    return {"x": lambda: run("LRNGrad", x, run("LRN", x, **attrs), dy, **attrs)}
+    return {"x": lambda: run("LRNBackward", x, dy, **attrs)}
+
+
+@gradient("LRNBackward")
+def lrn_backward_gradient(
+    ddx: Tensor, x: Tensor, dy: Tensor, depth_radius: int, bias: float, alpha: float, beta: float
+) -> Gradients:
+    attrs = {"depth_radius": depth_radius, "bias": bias, "alpha": alpha, "beta": beta}
+    in_two_steps = grads(lambda x, dy: run("LRNGrad", x, run("LRN", x, **attrs), dy, **attrs))
+    for_x, for_dy = in_two_steps([x, dy], ddx)
+    return {"x": lambda: for_x, "dy": lambda: for_dy}
 
 
 @gradient("LRNGrad")
