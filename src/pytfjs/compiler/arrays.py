@@ -22,13 +22,15 @@ class Recipe(Protocol):
 class Array:
     """Reading one is always safe: see `__getitem__` and `get` for what lies past its edges."""
 
-    __slots__ = ("dtype", "is_constant", "loops", "recipe", "shape")
+    __slots__ = ("dtype", "is_constant", "kernels", "loops", "recipe", "shape")
 
     def __init__(self, shape: Iterable[int], dtype: DType, recipe: Recipe | None = None) -> None:
         self.shape: Shape = tuple(shape)
         check_size(self.shape)
         self.dtype = dtype
         self.recipe = recipe  # None for the arguments of a graph
+        # The names of the kernels whose work it holds, for profiles.
+        self.kernels: tuple[str, ...] = ()
         sources = recipe.sources() if recipe else ()
         # Whether it depends on parameters alone.
         self.is_constant: bool = recipe is not None and all(s.is_constant for s in sources)

@@ -172,6 +172,8 @@ def _inline_sources(array: Array, inlined: set[Array]) -> None:
     recipe = array.recipe
     if inlined.isdisjoint(array.sources()):
         return
+    fused = [name for source in array.sources() if source in inlined for name in source.kernels]
+    array.kernels = tuple(dict.fromkeys([*fused, *array.kernels]))
     if isinstance(recipe, Formula):
         array.recipe = Formula(recipe.axes, Rewriter(change)(recipe.body))
     elif isinstance(recipe, Program):

@@ -44,6 +44,8 @@ def inline_graph(graph: Graph, arguments: Sequence[Array]) -> list[Array]:
         arrays[value] = filled(value.spec.shape, literal.item(), value.spec.dtype)
     for node in graph.nodes:
         results = define(node.kernel, [arrays[value] for value in node.inputs], node.attrs)
+        for result in results:
+            result.kernels = result.kernels or (node.kernel.name,)
         arrays.update(zip(node.outputs, results, strict=True))
     return [arrays[value] for value in graph.outputs]
 

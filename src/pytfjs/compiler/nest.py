@@ -53,6 +53,7 @@ class Step(NamedTuple):
     nest: Nest
     bindings: tuple[Binding, ...]  # one for each slot
     rows: Rows | None = None
+    name: str = "copy"
 
     def buffers(self, written: bool) -> list[Buffer]:
         pairs = zip(self.nest.slots, self.bindings, strict=True)

@@ -36,6 +36,9 @@ def make_plan(graph: Graph, refine: Callable[[Array], None]) -> Plan:
     for array in in_order(lowered.outputs):
         refine(array)
     arrays = in_order(lowered.outputs)
+    for array in reversed(arrays):
+        for source in array.sources():
+            source.kernels = source.kernels or array.kernels  # a stage belongs to its kernel
     return _Sequencer(lay_out(lowered, arrays)).plan(arrays)
 
 
@@ -59,7 +62,10 @@ class _Sequencer:
             else:
                 is_prepared = self._views[array].buffer.is_constant
                 steps = self._plan.preparation if is_prepared else self._plan.steps
-            steps.extend(self._steps(array))
+            name = f"{'+'.join(array.kernels)} {list(array.shape)}"
+            steps.extend(
+                s._replace(name=name) if isinstance(s, Step) else s for s in self._steps(array)
+            )
         return self._plan
 
     def _steps(self, array: Array) -> Iterator[Step | Repeat]:

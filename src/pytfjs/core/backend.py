@@ -2,9 +2,10 @@
 
 from __future__ import annotations
 
+import timeit
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Sequence
-from typing import Protocol, TypeAlias
+from typing import NamedTuple, TypeAlias
 
 import numpy as np
 
@@ -30,9 +31,23 @@ Data: TypeAlias = HostArray | DeviceArray
 Runner: TypeAlias = Callable[..., Sequence[Data]]
 
 
-class Executable(Protocol):
+class KernelTime(NamedTuple):
+    """A piece of a compiled graph that runs as one, and how long it takes."""
+
+    name: str  # the kernels that were fused into it, and the shapes of their results
+    seconds: float
+
+
+class Executable(ABC):
+    @abstractmethod
     def bind(self, parameters: Sequence[Data]) -> Runner:
         """Do the work that depends on the graph's parameters alone, and return the rest."""
+
+    def time_kernels(self, parameters: Sequence[Data], inputs: Sequence[Data]) -> list[KernelTime]:
+        """Where a call's time goes, as finely as the backend can tell."""
+        run = self.bind(parameters)
+        seconds = min(timeit.repeat(lambda: list(map(to_host, run(*inputs))), number=1))
+        return [KernelTime("compiled graph", seconds)]
 
 
 class Backend(ABC):

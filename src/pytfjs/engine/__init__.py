@@ -9,7 +9,7 @@ from pytfjs.engine.gradients import (
     value_and_grads,
     variable_grads,
 )
-from pytfjs.engine.jit import jit
+from pytfjs.engine.jit import jit, time_kernels
 from pytfjs.engine.scan import scan
 from pytfjs.engine.state import backend, get_backend, set_backend
 from pytfjs.engine.tensor import Tensor
@@ -27,6 +27,7 @@ __all__ = [
     "scan",
     "set_backend",
     "stop_gradient",
+    "time_kernels",
     "value_and_grad",
     "value_and_grads",
     "variable_grads",

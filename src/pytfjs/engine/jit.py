@@ -10,7 +10,7 @@ from weakref import WeakValueDictionary
 
 import numpy as np
 
-from pytfjs.core.backend import Backend
+from pytfjs.core.backend import Backend, KernelTime
 from pytfjs.core.cache import BoundedCache
 from pytfjs.core.dtypes import DTYPE_OF_NUMPY
 from pytfjs.core.shapes import Spec
@@ -82,7 +82,7 @@ class Jitted(Generic[P, R]):
             raise TypeError(
                 f"jit: an argument that is no tensor must be hashable: {error}"
             ) from None
-        if variants and (region := variants[0].direct) and not state.tapes:
+        if variants and (region := variants[0].direct) and state.is_plain:
             variant = variants[0]
             # The call only reads a NumPy argument and keeps nothing of it, so it needs no copy.
             data = [_data_of(leaves[position], chosen) for position in variant.takes]
@@ -167,6 +167,19 @@ def jit(function: Callable[P, R]) -> Jitted[P, R]:
     5.0
     """
     return Jitted(function)
+
+
+def time_kernels(function: Callable[[], object]) -> list[KernelTime]:
+    """Call a function, and time each fused kernel of the compiled code that it runs.
+
+    >>> double = tf.jit(lambda x: x + x)
+    >>> [kernel.name for kernel in tf.time_kernels(lambda: double(tf.ones([8])))]
+    ['Add [8]']
+    """
+    times: list[KernelTime] = []
+    with per_thread.state.changed(kernel_times=times):
+        function()
+    return times
 
 
 def _spec_of(leaves: list[Any], position: int) -> Spec:

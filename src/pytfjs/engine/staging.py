@@ -9,10 +9,11 @@ from typing import NamedTuple, TypeAlias
 
 import numpy as np
 
-from pytfjs.core.backend import Backend, Runner
+from pytfjs.core.backend import Backend, Data, Runner
 from pytfjs.core.graph import Graph, Node, Value, structure_of
 from pytfjs.core.shapes import Spec
 from pytfjs.engine.dispatch import adopted, execute
+from pytfjs.engine.state import per_thread
 from pytfjs.engine.tensor import Tensor, from_host
 from pytfjs.engine.tracer import Trace, constant_key, is_literal
 from pytfjs.engine.variable import Variable
@@ -52,14 +53,21 @@ class Region:
                 runner = bound.runner
             else:
                 self._bound = bound = None  # frees what was prepared before more is
-                values = [p.value if isinstance(p, Variable) else p for p in self._parameters]
-                runner = self._executable.bind([adopted(v, self._backend) for v in values])
+                runner = self._executable.bind(self._parameter_data())
             self._bound = _Bound(now, versions, runner)
             return runner
 
+    def _parameter_data(self) -> list[Data]:
+        values = [p.value if isinstance(p, Variable) else p for p in self._parameters]
+        return [adopted(value, self._backend) for value in values]
+
     def run(self, frame: Frame) -> None:
-        results = self.runner()(*[adopted(frame[n], self._backend) for n in self.inputs])
-        frame.update(zip(self.outputs, map(Tensor, self.specs, results), strict=True))
+        inputs = [adopted(frame[number], self._backend) for number in self.inputs]
+        frame.update(
+            zip(self.outputs, map(Tensor, self.specs, self.runner()(*inputs)), strict=True)
+        )
+        if (times := per_thread.state.kernel_times) is not None:
+            times += self._executable.time_kernels(self._parameter_data(), inputs)
 
 
 class Staged:

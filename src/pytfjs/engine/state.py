@@ -9,7 +9,7 @@ from contextlib import contextmanager
 from typing import TYPE_CHECKING
 
 from pytfjs.backends import find_backend
-from pytfjs.core.backend import Backend
+from pytfjs.core.backend import Backend, KernelTime
 
 if TYPE_CHECKING:
     from pytfjs.core.registry import Attrs, Kernel
@@ -23,19 +23,23 @@ if TYPE_CHECKING:
 
 
 class State:
-    __slots__ = ("is_plain", "observers", "tapes", "tracer")
+    __slots__ = ("is_plain", "kernel_times", "observers", "tapes", "tracer")
 
     def __init__(self) -> None:
         self.tapes: tuple[Tape, ...] = ()
         self.tracer: Tracer | None = None
         self.observers: tuple[Observer, ...] = ()
+        # While this is a list, each compiled region is timed and adds its kernels to it.
+        self.kernel_times: list[KernelTime] | None = None
         # Whether none of the above is there, so that a call only has to run.
         self.is_plain = True
 
     def update(self, **fields: object) -> None:
         for name, value in fields.items():
             setattr(self, name, value)
-        self.is_plain = not (self.tapes or self.tracer or self.observers)
+        self.is_plain = (
+            not (self.tapes or self.tracer or self.observers) and self.kernel_times is None
+        )
 
     @contextmanager
     def changed(self, **fields: object) -> Iterator[None]:

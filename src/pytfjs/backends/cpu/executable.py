@@ -15,11 +15,12 @@ from pytfjs.backends.cpu.threads import thread_count
 from pytfjs.backends.cpu.winograd import NOT_FINITE, use_winograd
 from pytfjs.compiler.arrays import Array
 from pytfjs.compiler.folding import fold_scale_into_weights
+from pytfjs.compiler.layout import Buffer
 from pytfjs.compiler.plan import make_plan
 from pytfjs.compiler.reductions import runs_along_memory, split_long_reductions
 from pytfjs.compiler.scalar import Scalar
 from pytfjs.compiler.terms import forget_terms
-from pytfjs.core.backend import Runner
+from pytfjs.core.backend import Executable, KernelTime, Runner
 from pytfjs.core.dtypes import HostArray
 from pytfjs.core.graph import Graph
 
@@ -48,7 +49,7 @@ def schedule_graph(
     return preparation, call
 
 
-class CpuExecutable:
+class CpuExecutable(Executable):
     def __init__(self, graph: Graph, winograd: bool = True) -> None:
         self._graph, target = graph, host_target()
         self._preparation, self._call = (
@@ -63,7 +64,7 @@ class CpuExecutable:
     def _direct(self) -> CpuExecutable:
         return CpuExecutable(self._graph, winograd=False)
 
-    def bind(self, parameters: Sequence[Any]) -> Runner:
+    def _prepare(self, parameters: Sequence[Any]) -> dict[Buffer, HostArray]:
         constants = {
             buffer: aligned_bytes(buffer.bytes)
             if buffer.role == "prepared"
@@ -72,7 +73,14 @@ class CpuExecutable:
         }
         if self._preparation.constant_buffers:
             self._preparation.bind(constants)(())
-        call, allocators = self._call.bind(constants), self._allocators
+        return constants
+
+    def time_kernels(self, parameters: Sequence[Any], inputs: Sequence[Any]) -> list[KernelTime]:
+        outputs = [allocate() for allocate in self._allocators]
+        return self._call.time_phases(self._prepare(parameters), (*inputs, *outputs))
+
+    def bind(self, parameters: Sequence[Any]) -> Runner:
+        call, allocators = self._call.bind(self._prepare(parameters)), self._allocators
         direct = cache(lambda: self._direct.bind(parameters))
 
         def run(*inputs: HostArray) -> Sequence[Any]:

@@ -119,6 +119,7 @@ class Launch(NamedTuple):
     routine: Routine
     bindings: tuple[Binding, ...]
     rows: Rows | None
+    name: str
     # Whether it copies an operand of the next launch into panels.
     packs: bool = False
 
@@ -139,7 +140,7 @@ class Scheduler:
         self._done: dict[tuple[Nest, frozenset[int]], _Scheduled] = {}
 
     def launches(self, step: Step) -> Iterator[Launch]:
-        nest, bindings, rows = step
+        nest, bindings, rows, name = step
         constant = frozenset(i for i, bound in enumerate(bindings) if bound.buffer.is_constant)
         if (nest, constant) not in self._done:
             self._done[nest, constant] = self._schedule(nest, constant)
@@ -150,10 +151,10 @@ class Scheduler:
             panels = Buffer(size, copy.slots[-1].dtype, "prepared" if is_constant else "temporary")
             bindings += (Binding(panels, 0),)
             for launch in self.launches(Step(copy, tuple(bindings[slot] for slot in copy_slots))):
-                yield launch._replace(packs=True)
+                yield launch._replace(name=f"packing for {name}", packs=True)
             if rows is not None:
                 rows = rows._replace(spans=tuple((*rows.spans, None)[slot] for slot in slots))
-        yield Launch(routine, tuple(bindings[slot] for slot in slots), rows)
+        yield Launch(routine, tuple(bindings[slot] for slot in slots), rows, name)
 
     def _schedule(self, nest: Nest, constant: frozenset[int]) -> _Scheduled:
         cycles, tiling, operand = choose(nest, constant, self._target)

@@ -24,6 +24,7 @@ _TASKS_PER_THREAD = 4
 class Phase:
     tasks: list[list[Call]]
     cycles: float
+    names: list[str]
     scratch_bytes: int = 0
 
 
@@ -95,7 +96,8 @@ def _phases(groups: Sequence[Launch | Loop | Banded], threads: int) -> list[Phas
             phases += _phases(group.body, threads) * group.times
         elif isinstance(group, Banded):
             tasks, scratch_bytes = group.chain.tasks(group.parts, group.bands)
-            phases.append(Phase(tasks, group.cycles * threads, scratch_bytes))
+            names = [link.launch.name for link in group.chain.links]
+            phases.append(Phase(tasks, group.cycles * threads, names, scratch_bytes))
         elif len((phase := _phase_of(group, threads)).tasks) > 1:
             phases.append(phase)
         else:
@@ -103,6 +105,7 @@ def _phases(groups: Sequence[Launch | Loop | Banded], threads: int) -> list[Phas
             if may_extend and phases[-1].cycles < _MAX_TASK_CYCLES:
                 phases[-1].tasks[0] += phase.tasks[0]
                 phases[-1].cycles += phase.cycles
+                phases[-1].names += phase.names
             else:
                 phases.append(phase)
             may_extend = True
@@ -131,4 +134,4 @@ def _phase_of(launch: Launch, threads: int) -> Phase:
         [Call(routine, launch.bindings, b) for box in share for b in routine.blocks(box)]
         for share in shares
     ]
-    return Phase(tasks, routine.cycles)
+    return Phase(tasks, routine.cycles, [launch.name])

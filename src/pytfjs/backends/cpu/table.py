@@ -3,9 +3,10 @@
 from __future__ import annotations
 
 import itertools
+import time
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from typing import TypeAlias
+from typing import NamedTuple, TypeAlias
 
 import numpy as np
 
@@ -22,10 +23,12 @@ from pytfjs.backends.cpu.threads import (
 )
 from pytfjs.compiler.layout import Buffer
 from pytfjs.compiler.memory import plan_arena
+from pytfjs.core.backend import KernelTime
 from pytfjs.core.dtypes import HostArray, item_size
 
 # The native code returns to Python about this often on each thread, which lets Ctrl-C in.
 _SLICE_CYCLES = 200_000_000
+_TIMED_CALLS = 15
 
 # Never written, so the system backs all of it with one page.
 _zeros = np.zeros(2 * ZERO_REACH, np.float32)
@@ -80,9 +83,8 @@ class Table:
                 bounds.append(len(self._words))
         self._template = np.array(self._words, np.int64)
         self._bounds = np.array(bounds, np.int64)
-        rounds = [part for phase in phases for part in _rounds(phase, first_task[phase])]
-        self._phases = np.array([part[:2] for part in rounds], np.int64)
-        self._slices = _slices([cycles for *_, cycles in rounds])
+        self._rounds = [part for phase in phases for part in _rounds(phase, first_task[phase])]
+        self._ranges = np.array([part.tasks for part in self._rounds], np.int64)
         del self._words
 
     @property
@@ -114,45 +116,70 @@ class Table:
         return self._messages.index(message) + 1
 
     def bind(self, constants: Mapping[Buffer, HostArray]) -> NativeCall:
+        return self._bind(constants, _slices([part.cycles for part in self._rounds]))
+
+    def time_phases(
+        self, constants: Mapping[Buffer, HostArray], arrays: Sequence[HostArray]
+    ) -> list[KernelTime]:
+        clock: list[float] = []
+        each = [(position, position + 1) for position in range(len(self._rounds))]
+        call = self._bind(constants, each, lambda: clock.append(time.perf_counter()))
+        for _ in range(_TIMED_CALLS):
+            clock.append(time.perf_counter())
+            call(arrays)
+        medians = np.median(np.diff(np.reshape(clock, (_TIMED_CALLS, -1))), axis=0)
+        totals: dict[Phase, float] = defaultdict(float)
+        for part, seconds in zip(self._rounds, medians.tolist(), strict=True):
+            totals[part.phase] += seconds
+        return [KernelTime(", ".join(phase.names), seconds) for phase, seconds in totals.items()]
+
+    def _bind(
+        self,
+        constants: Mapping[Buffer, HostArray],
+        slices: Sequence[tuple[int, int]],
+        after_slice: Callable[[], None] | None = None,
+    ) -> NativeCall:
         words = self._template.copy()
         for buffer, positions in self._unresolved.items():
             words[positions] += constants[buffer].ctypes.data
-        phase_addresses = self._phases.ctypes.data + 16 * np.array(self._slices, np.int64)
-        fields = np.zeros((len(self._slices), 6), np.int64)
-        fields[:] = (
-            words.ctypes.data,
-            self._bounds.ctypes.data,
-            0,
-            0,
-            0,
-            _zeros[ZERO_REACH:].ctypes.data,
+        tables = (words.ctypes.data, self._bounds.ctypes.data)
+        ranges, size = self._ranges.ctypes.data, 2 * self._ranges.itemsize
+        rest = (self._scratch_bytes, _zeros[ZERO_REACH:].ctypes.data)
+        fields = np.array(
+            [(*tables, ranges + size * a, ranges + size * b, *rest) for a, b in slices]
         )
-        fields[:, 4] = self._scratch_bytes
-        fields[:, 2:4] = phase_addresses.reshape(-1, 2)
-        slices = [row.ctypes.data for row in fields]
+        addresses = [row.ctypes.data for row in fields]
         pool = thread_pool()
         run, pool_address = pool.run, pool.address
         arena_bytes = self._scratch_start + self._scratch_bytes * thread_count()
         # The table holds bare addresses, so what they point to must live as long as the call.
-        alive = (self, words, fields, [constants[buffer] for buffer in self._unresolved])
+        alive = (words, fields, [constants[buffer] for buffer in self._unresolved])
 
         def call(arrays: Sequence[HostArray], _alive: object = alive) -> None:
             everything = (arena(arena_bytes), *arrays)
-            for address in slices:
+            for address in addresses:
                 if error := run(pool_address, address, everything):
                     raise IndexError(self._messages[error - 1])
+                if after_slice:
+                    after_slice()
 
         return call
 
 
-def _rounds(phase: Phase, first: int) -> Iterator[tuple[int, int, float]]:
-    """A phase as ranges of tasks, with their cycles, that are each short enough for a slice."""
+class _Round(NamedTuple):
+    phase: Phase
+    tasks: tuple[int, int]
+    cycles: float
+
+
+def _rounds(phase: Phase, first: int) -> Iterator[_Round]:
+    """A phase as ranges of tasks that are each short enough for a slice."""
     tasks, threads = len(phase.tasks), thread_count()
     each = phase.cycles / tasks
     step = max(int(_SLICE_CYCLES // max(each, 1)), 1) * threads
     for start in range(0, tasks, step):
         stop = min(start + step, tasks)
-        yield first + start, first + stop, each * max((stop - start) / threads, 1)
+        yield _Round(phase, (first + start, first + stop), each * max((stop - start) / threads, 1))
 
 
 def _slices(cycles: Sequence[float]) -> list[tuple[int, int]]:
