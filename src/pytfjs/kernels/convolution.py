@@ -3,68 +3,69 @@
 from __future__ import annotations
 
 from pytfjs.compiler.language import Array, Index, Scalar, compute, dot_over
-from pytfjs.kernels.registration import kernel, require_rank
-from pytfjs.kernels.windows import Padding, PerAxis, Rounding, Window, slide
+from pytfjs.kernels.registration import kernel, require_dtype, require_rank
+from pytfjs.kernels.windows import Layout, Padding, PerAxis, Rounding, Window, slide
 
 
-def convolve(x: Array, filter: Array, window: Window) -> Array:
-    """For any number of spatial axes."""
+class _Dense:
+    """Each output channel reads every input channel."""
 
-    def element(batch: Index, *index: Index) -> Scalar:
-        *place, output = index
+    @staticmethod
+    def forward(x: Array, filter: Array, window: Window) -> Array:
+        def element(batch: Index, *index: Index) -> Scalar:
+            *place, output = index
 
-        def factors(*steps: Index) -> tuple[Scalar, Scalar]:
-            *tap, channel = steps
-            return x.get(batch, *window.source(place, tap), channel), filter[(*steps, output)]
+            def factors(*steps: Index) -> tuple[Scalar, Scalar]:
+                *tap, channel = steps
+                return x.get(batch, *window.source(place, tap), channel), filter[(*steps, output)]
 
-        return dot_over(filter.shape[:-1], factors)
+            return dot_over(filter.shape[:-1], factors)
 
-    return compute((x.shape[0], *window.output, filter.shape[-1]), element)
-
-
-def _window_of(
-    x: Array, filter: Array, strides: PerAxis, pad: Padding, dilations: PerAxis, rounding: Rounding
-) -> Window:
-    require_rank("x", x, 4)
-    require_rank("filter", filter, 4)
-    if x.shape[-1] != filter.shape[-2]:
-        raise ValueError(f"x has {x.shape[-1]} channels, but the filter takes {filter.shape[-2]}")
-    return slide(x.shape[1:-1], filter.shape[:-2], strides, pad, dilations, rounding)
+        return compute((x.shape[0], *window.output, filter.shape[-1]), element)
 
 
-@kernel("Conv2D")
-def conv2d(
-    x: Array,
-    filter: Array,
-    *,
-    strides: PerAxis,
-    pad: Padding,
-    dilations: PerAxis = 1,
-    dim_rounding_mode: Rounding = None,
-) -> Array:
-    return convolve(x, filter, _window_of(x, filter, strides, pad, dilations, dim_rounding_mode))
+class _Depthwise:
+    """Each input channel has outputs of its own, as many as the filter's last axis is long."""
+
+    @staticmethod
+    def forward(x: Array, filter: Array, window: Window) -> Array:
+        channels, multiplier = filter.shape[-2:]
+
+        def element(batch: Index, *index: Index) -> Scalar:
+            *place, output = index
+            channel, copy = output // max(multiplier, 1), output % max(multiplier, 1)
+
+            def factors(*tap: Index) -> tuple[Scalar, Scalar]:
+                pixel = x.get(batch, *window.source(place, tap), channel)
+                return pixel, filter[(*tap, channel, copy)]
+
+            return dot_over(window.size, factors)
+
+        return compute((x.shape[0], *window.output, channels * multiplier), element)
 
 
-@kernel("DepthwiseConv2dNative")
-def depthwise_conv2d(
-    x: Array,
-    filter: Array,
-    *,
-    strides: PerAxis,
-    pad: Padding,
-    dilations: PerAxis = 1,
-    dim_rounding_mode: Rounding = None,
-) -> Array:
-    window = _window_of(x, filter, strides, pad, dilations, dim_rounding_mode)
-    channels, multiplier = filter.shape[2:]
+def _define(name: str, kind: type[_Dense | _Depthwise], rank: int) -> None:
+    @kernel(name)
+    def forward(
+        x: Array,
+        filter: Array,
+        *,
+        strides: PerAxis,
+        pad: Padding,
+        data_format: str | None = None,
+        dilations: PerAxis = 1,
+        dim_rounding_mode: Rounding = None,
+    ) -> Array:
+        for label, array in (("x", x), ("filter", filter)):
+            require_rank(label, array, rank + 2)
+            require_dtype(label, array, "float32")
+        layout = Layout.named(data_format, rank)
+        x, pad = layout.to_channels_last(x), layout.ordered(pad)
+        if x.shape[-1] != filter.shape[-2]:
+            raise ValueError(f"x has {x.shape[-1]} channels, but filter takes {filter.shape[-2]}")
+        window = slide(x.shape[1:-1], filter.shape[:-2], strides, pad, dilations, dim_rounding_mode)
+        return layout.from_channels_last(kind.forward(x, filter, window))
 
-    def element(batch: Index, row: Index, column: Index, output: Index) -> Scalar:
-        channel, copy = output // multiplier, output % multiplier
 
-        def factors(*tap: Index) -> tuple[Scalar, Scalar]:
-            pixel = x.get(batch, *window.source((row, column), tap), channel)
-            return pixel, filter[(*tap, channel, copy)]
-
-        return dot_over(window.size, factors)
-
-    return compute((x.shape[0], *window.output, channels * multiplier), element)
+_define("Conv2D", _Dense, 2)
+_define("DepthwiseConv2dNative", _Depthwise, 2)

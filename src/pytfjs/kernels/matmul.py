@@ -2,15 +2,28 @@
 
 from __future__ import annotations
 
+import numpy as np
+
 from pytfjs.compiler.language import Array, Index, Scalar, broadcast_read, compute, dot_over
+from pytfjs.core.dtypes import HostArray
 from pytfjs.core.shapes import broadcast_shapes
-from pytfjs.kernels.registration import kernel
+from pytfjs.kernels.registration import kernel, require_dtype
 
 
-@kernel("BatchMatMul")
+def _matmul_in_numpy(
+    a: HostArray, b: HostArray, transpose_a: bool = False, transpose_b: bool = False
+) -> HostArray:
+    left = a.astype(np.int32) if a.dtype == bool else a  # NumPy would not count past True
+    product: HostArray = (left.mT if transpose_a else left) @ (b.mT if transpose_b else b)
+    return product
+
+
+@kernel("BatchMatMul", _matmul_in_numpy)
 def batch_matmul(
     a: Array, b: Array, *, transpose_a: bool = False, transpose_b: bool = False
 ) -> Array:
+    for name, array in (("a", a), ("b", b)):
+        require_dtype(name, array, "float32", "int32", "bool", "complex64")
     if a.rank < 2 or b.rank < 2:
         raise ValueError(f"a and b need rank 2 or more, got {list(a.shape)} and {list(b.shape)}")
     rows, depth = a.shape[-2:][:: -1 if transpose_a else 1]

@@ -2,10 +2,11 @@
 
 from __future__ import annotations
 
-from pytfjs.compiler.language import Array, cast, elementwise, fma, sqrt
+from pytfjs.compiler.language import Array, elementwise, fma, sqrt
 from pytfjs.compiler.transcendental import exp
+from pytfjs.core.shapes import broadcast_shapes
 from pytfjs.kernels.reduction import reduced
-from pytfjs.kernels.registration import kernel
+from pytfjs.kernels.registration import kernel, require_dtype
 
 
 @kernel("FusedBatchNorm", optional={"offset": 0.0, "scale": 1.0})
@@ -18,6 +19,11 @@ def batch_norm(
     *,
     variance_epsilon: float = 0.001,
 ) -> Array:
+    inputs = {"x": x, "mean": mean, "variance": variance, "offset": offset, "scale": scale}
+    for name, array in inputs.items():
+        require_dtype(name, array, "float32", "int32")
+        if broadcast_shapes(array.shape, x.shape) != x.shape:
+            raise ValueError(f"{name} {list(array.shape)} must broadcast to x {list(x.shape)}")
     # With constant statistics the factor is prepared once, and each element costs two operations.
     factor = elementwise(lambda s, v: s / sqrt(v + variance_epsilon), scale, variance)
     return elementwise(lambda x, m, f, o: fma(x - m, f, o), x, mean, factor, offset)
@@ -25,7 +31,8 @@ def batch_norm(
 
 @kernel("Softmax")
 def softmax(logits: Array, *, dim: int = -1) -> Array:
+    require_dtype("logits", logits, "float32")
     peak = reduced("max", logits, dim, keep_dims=True)
-    weights = elementwise(lambda x, top: exp(cast(x, "float32") - top), logits, peak)
+    weights = elementwise(lambda x, top: exp(x - top), logits, peak)
     total = reduced("sum", weights, dim, keep_dims=True)
     return elementwise(lambda weight, total: weight / total, weights, total)

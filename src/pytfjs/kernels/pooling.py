@@ -14,9 +14,10 @@ from pytfjs.compiler.language import (
     greatest,
     least,
     reduce_over,
+    select,
 )
 from pytfjs.compiler.scalar import ReduceKind, identity_of
-from pytfjs.kernels.registration import kernel, require_rank
+from pytfjs.kernels.registration import kernel, require_dtype, require_rank
 from pytfjs.kernels.windows import Padding, PerAxis, Rounding, Window, slide
 
 
@@ -25,7 +26,9 @@ def _over_window(kind: ReduceKind, x: Array, window: Window, index: tuple[Index,
     nothing = identity_of(kind, x.dtype)
 
     def term(*tap: Index) -> Scalar:
-        return x.get(batch, *window.source(place, tap), channel, outside=nothing)
+        value = x.get(batch, *window.source(place, tap), channel, outside=nothing)
+        # As in TF.js, a maximum passes over NaN.
+        return select(value > nothing, value, nothing) if kind == "max" else value
 
     return reduce_over(kind, window.size, term)
 
@@ -47,6 +50,7 @@ def max_pool(
     dim_rounding_mode: Rounding = None,
 ) -> Array:
     require_rank("x", x, 4)
+    require_dtype("x", x, "float32", "int32")
     window = slide(x.shape[1:-1], filter_size, strides, pad, 1, dim_rounding_mode)
     shape = (x.shape[0], *window.output, x.shape[-1])
     return compute(shape, lambda *index: _over_window("max", x, window, index))
@@ -62,6 +66,7 @@ def avg_pool(
     dim_rounding_mode: Rounding = None,
 ) -> Array:
     require_rank("x", x, 4)
+    require_dtype("x", x, "float32")
     window = slide(x.shape[1:-1], filter_size, strides, pad, 1, dim_rounding_mode)
 
     def element(*index: Index) -> Scalar:

@@ -1,0 +1,42 @@
+"""What the ops on images and volumes share: an optional batch axis, and a window's attributes."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Sequence
+from typing import Any, TypeAlias
+
+from pytfjs.engine.convert import TensorLike, as_tensor
+from pytfjs.engine.dispatch import run
+from pytfjs.engine.tensor import Tensor
+from pytfjs.ops.operands import frozen
+
+# One number for all spatial axes, or one for each.
+Sizes: TypeAlias = int | Sequence[int]
+# "same", "valid", one size for every edge, or a (before, after) pair for each axis of the input.
+Pad: TypeAlias = str | int | Sequence[Sequence[int]]
+
+
+def on_batch(
+    op: str, x: TensorLike, rank: int, apply: Callable[[Tensor], Tensor], name: str = "x"
+) -> Tensor:
+    """Apply a function of batches, which have the given rank, to a batch or to one example."""
+    x = as_tensor(x)
+    if x.rank == rank:
+        return apply(x)
+    if x.rank != rank - 1:
+        raise ValueError(f"{op}: {name} needs rank {rank - 1} or {rank}, got shape {list(x.shape)}")
+    y = apply(run("Reshape", x, shape=(1, *x.shape)))
+    return run("Reshape", y, shape=y.shape[1:])
+
+
+def window_attrs(op: str, **given: Any) -> dict[str, Any]:
+    """Kernel attributes from an op's arguments. Those that are `None` keep the kernel's default."""
+    attrs = {name: frozen(value) for name, value in given.items() if value is not None}
+    strides, dilations = attrs.get("strides", 1), attrs.get("dilations", 1)
+    if not _are_ones(strides) and not _are_ones(dilations):
+        raise ValueError(f"{op}: strides or dilations must be 1, got {strides} and {dilations}")
+    return attrs
+
+
+def _are_ones(sizes: Any) -> bool:
+    return set(sizes) == {1} if isinstance(sizes, tuple) else bool(sizes == 1)
