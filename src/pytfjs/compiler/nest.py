@@ -25,6 +25,9 @@ from pytfjs.compiler.statements import (
 from pytfjs.compiler.terms import Rewriter, Term, walk
 
 
+_STREAMED_SIZE = 2**21
+
+
 class Nest(NamedTuple):
     """`body` for every index of `axes`, in any order. Equal nests can share a schedule and code."""
 
@@ -80,7 +83,11 @@ def make_step(axes: Sequence[Index], body: Block, views: Mapping[Array, View]) -
         if array not in slots:
             # Likewise, where a slice starts is no part of the code.
             start = address.offset if is_const(guard, True) else 0
-            slots[array] = Slot(len(slots), array.dtype, array in written), start
+            is_written = array in written
+            is_streamed = (
+                is_written and view.buffer.role == "output" and array.size >= _STREAMED_SIZE
+            )
+            slots[array] = Slot(len(slots), array.dtype, is_written, is_streamed), start
             bindings.append(Binding(view.buffer, view.offset + start))
         slot, start = slots[array]
         return slot, address - start

@@ -54,6 +54,8 @@ class Slot(NamedTuple):
     number: int
     dtype: DType
     is_written: bool = False
+    # Whether it is so large that what is written would leave every cache before it is read.
+    is_streamed: bool = False
     # If not zero, this is no buffer but so many elements that one GPU workgroup shares.
     shared_size: int = 0
 

@@ -28,6 +28,7 @@ class MemoryAccess:
     def __init__(self, emitter: Emitter) -> None:
         self._emitter = emitter
         self._function = emitter.function
+        self.has_streamed = False
 
     def load(self, term: Scalar) -> Operand:
         emitter, slot = self._emitter, term.attr
@@ -77,12 +78,29 @@ class MemoryAccess:
                 value = emitter.apply(
                     TEMPLATES[slot.dtype]["add"], ELEMENT_TYPES[slot.dtype], old, value
                 )
-            if not pointer.lanes and mask is None:
+            if not pointer.lanes and mask is None and self._can_stream(slot, value):
+                self._stream(value, pointer)
+            elif not pointer.lanes and mask is None:
                 self._function.effect(f"store {value}, {pointer}, align 1")
             else:
                 kind = "scatter" if pointer.lanes else "store"
                 operands = f"{value}, {pointer.type} align 1 {pointer.text}, {self._mask(mask)}"
                 self._function.effect(f"call void @llvm.masked.{kind}({operands})")
+
+    def _can_stream(self, slot: Slot, value: Operand) -> bool:
+        target = self._emitter.target
+        is_whole = value.lanes == target.lanes and slot.dtype != "bool"
+        return slot.is_streamed and self._emitter.streams and is_whole and target.is_x86
+
+    def _stream(self, value: Operand, pointer: Operand) -> None:
+        """Write past the caches, which saves reading the line first. That needs alignment."""
+        emitter, function, size = self._emitter, self._function, 4 * value.lanes
+        address = function.value(f"ptrtoint {pointer} to i64", "i64", 0, pointer)
+        excess = emitter.apply("and {t} {0}, {1}", "i64", address, number(size - 1))
+        for test, hint in (("eq", f"align {size}, !nontemporal !{{i32 1}}"), ("ne", "align 1")):
+            with function.branch(emitter.apply(f"icmp {test} {{t}} {{0}}, 0", "i1", excess)):
+                function.effect(f"store {value}, {pointer}, {hint}")
+        self.has_streamed = True
 
     def _read(self, pointer: Operand, element: str, lanes: int, depth: int) -> Operand:
         instruction = f"load {type_of(element, lanes)}, {pointer}, align 1"

@@ -13,6 +13,7 @@ from pytfjs.backends.cpu.access import MemoryAccess
 from pytfjs.backends.cpu.function import FLEETING, Function, Operand, number, type_of
 from pytfjs.backends.cpu.instructions import ELEMENT_TYPES, TEMPLATES, across_lanes, literal
 from pytfjs.backends.cpu.target import Target
+from pytfjs.backends.cpu.tiling import Tiled
 from pytfjs.compiler.index import Index, linear
 from pytfjs.compiler.scalar import Scalar, const
 from pytfjs.compiler.statements import Assign, Block, For, If, Store, statements_in
@@ -36,10 +37,12 @@ class Emitted(NamedTuple):
     constants: list[int | str]
 
 
-def emit(block: Block, settings: Sequence[Index], lane: Index, target: Target) -> Emitted:
-    """A function whose first arguments are the variables in `settings`."""
-    emitter = Emitter(block, settings, lane, target)
-    emitter.block(block)
+def emit(tiled: Tiled, target: Target) -> Emitted:
+    """A function whose first arguments are the variables in `tiled.settings`."""
+    emitter = Emitter(tiled, target)
+    emitter.block(tiled.block)
+    if emitter.memory.has_streamed:
+        emitter.function.effect("call void @llvm.x86.sse.sfence()")
     return Emitted(_FUNCTION.format(body=emitter.function.body()), emitter.constants)
 
 
@@ -55,13 +58,14 @@ def varying_variables(block: Block, lane: Index) -> set[Term]:
 
 
 class Emitter:
-    def __init__(self, block: Block, settings: Sequence[Index], lane: Index, target: Target):
+    def __init__(self, tiled: Tiled, target: Target) -> None:
+        block, settings, lane, self.streams = tiled
         self.function = Function()
         self.lane, self.lanes, self.target = lane, lane.extent, target
         self.varying = varying_variables(block, lane)
         self.constants: list[int | str] = []
         self._settings = len(settings)
-        self._memory = MemoryAccess(self)
+        self.memory = MemoryAccess(self)
         self.function.known[lane] = self.sequence(range(self.lanes))
         for position, setting in enumerate(settings):
             self.function.known[setting] = self._argument(position)
@@ -78,7 +82,7 @@ class Emitter:
         for statement in block:
             match statement:
                 case Store():
-                    self._memory.store(statement)
+                    self.memory.store(statement)
                 case Assign(local, value):
                     lanes = self.lanes if local in self.varying else 0
                     stored = self.widen(self.scalar(value), lanes)
@@ -209,7 +213,7 @@ class Emitter:
             case "const":
                 return number(literal(term), element)
             case "load":
-                return self._memory.load(term)
+                return self.memory.load(term)
             case "local":
                 lanes = self.lanes if term in self.varying else 0
                 read = f"load {type_of(element, lanes)}, {self._cell(term)}"

@@ -182,7 +182,7 @@ class Scheduler:
     def _routine(
         self, nest: Nest, tiling: Tiling, cycles: float, block: list[int], splits: list[int]
     ) -> Routine:
-        source, constants = emit(*tile(nest, tiling), self._target)
+        source, constants = emit(tile(nest, tiling), self._target)
         sizes = tuple(tiling.size(axis) for axis in nest.axes)
         # Beyond the first-level cache, moving the elements takes longer than simple arithmetic.
         cycles = max(cycles, nest.size * len(nest.slots) / 8)

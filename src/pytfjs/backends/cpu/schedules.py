@@ -192,6 +192,7 @@ class _Search:
         widths = [math.prod(n for axis, n in counts.items() if axis in v) for v in moving]
         slides = [self._slide(access, rows_axis, counter) for access in inner.accesses]
         held = sum(w for w, v in zip(widths, moving, strict=True) if rows_axis not in v)
+        shares_loads = held > 0 or base.is_sliding
         spare = 1 + (2 * steps * columns if base.is_sliding else held) + min(inner.operations, 3)
         for rows in (
             range(1, min(rows_axis.extent, _MAX_ROWS) + 1) if rows_axis is not None else [1]
@@ -212,8 +213,11 @@ class _Search:
                     copies = min(copies, (rows - 1) * slide + steps)
                 loads += cost * width * copies
             step = _cycles(sums * steps * (1 + inner.operations), loads)
-            step = max(step, _ADD_LATENCY * steps * (0.5 if iterations < 4 else 1))
+            # Sums wait for their last step, unless the loop is so short that tiles overlap in time.
+            step = max(step, _ADD_LATENCY * steps * min(iterations / 6, 1))
             finish = self._outer_cycles(base, sums) + (4 * sums if counter is vector_axis else 0)
+            # Rows that share no load only add streams for the prefetcher to follow.
+            finish += 0 if shares_loads else 16 * (rows - 1)
             tiling = replace(base, sizes=base.sizes | ({rows_axis: rows} if rows > 1 else {}))
             yield Choice(self._tiles(tiling) * (iterations * step + finish + 8), tiling, packed)
 

@@ -70,6 +70,8 @@ class Tiled(NamedTuple):
     block: Block
     settings: list[Index]  # the start and stop of each axis
     lane: Index
+    # Whether it fills the output from front to back, in vectors that can be aligned.
+    is_sequential: bool
 
 
 def tile(nest: Nest, tiling: Tiling) -> Tiled:
@@ -91,7 +93,11 @@ def tile(nest: Nest, tiling: Tiling) -> Tiled:
         if not counters[axis].is_constant:
             begin, end = settings[2 * number : 2 * number + 2]
             block = (For(counters[axis], begin, end, block, tiling.size(axis)),)
-    return Tiled(block, settings, lane)
+    last = nest.axes[-1] if nest.axes else None
+    is_aligned = last is not None and (len(nest.axes) == 1 or last.extent % tiling.lanes == 0)
+    is_one_row = all(size == 1 or axis is last for axis, size in tiling.sizes.items())
+    is_plain = nest.is_pure and tiling.panel is None and tiling.vector_axis is last
+    return Tiled(block, settings, lane, is_aligned and is_one_row and is_plain)
 
 
 class _Tile:
