@@ -24,7 +24,6 @@ from pytfjs.compiler.statements import (
 )
 from pytfjs.compiler.terms import Rewriter, Term, walk
 
-
 _STREAMED_SIZE = 2**21
 
 
@@ -129,7 +128,7 @@ def canonical(
                 runs[-1].append(counter)
             else:
                 runs.append([counter])
-        results = []
+        results: list[Index] = []
         for *outer, inner in runs:
             extent = 1
             for counter in (inner, *reversed(outer)):

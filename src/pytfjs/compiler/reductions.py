@@ -61,7 +61,7 @@ def split_long_reductions(array: Array, block_size: Callable[[Scalar], int]) -> 
 
 def _in_blocks(reduction: Scalar, axes: Sequence[Index], size: int) -> Scalar:
     kind, over = reduction.attr
-    combine = "sum" if kind == "dot" else kind
+    combine = reduction.attr.of_parts
     free = [axis for axis in axes if axis in reduction.variables]
     extents = [counter.extent for counter in over]
     cut = max(i for i in range(len(over)) if math.prod(extents[i:]) > size)

@@ -45,6 +45,11 @@ class Reduction(NamedTuple):
     kind: ReduceKind
     over: tuple[Index, ...]  # outermost first
 
+    @property
+    def of_parts(self) -> ReduceKind:
+        """How partial results combine."""
+        return "sum" if self.kind == "dot" else self.kind
+
 
 def _binary(op: str, swap: bool = False) -> Callable[[Scalar, ScalarLike], Scalar]:
     return lambda self, other: apply(op, other, self) if swap else apply(op, self, other)
@@ -280,11 +285,11 @@ def identity_of(kind: ReduceKind, dtype: DType) -> Scalar:
 
 
 def accumulate(kind: ReduceKind, total: Scalar, *operands: Scalar) -> Scalar:
-    """One step of a reduction. With one operand, `dot` adds two partial results."""
+    """One step of a reduction."""
     if len(operands) == 2:
         a, b = operands
         return apply("fma", a, b, total) if total.dtype == "float32" else a * b + total
     if kind == "sum" and operands[0].op == "mul":
         return accumulate("dot", total, *operands[0].args)
-    op = {"sum": "add", "dot": "add", "prod": "mul"}.get(kind, kind)
+    op = {"sum": "add", "prod": "mul"}.get(kind, kind)
     return apply(op, total, operands[0])

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from typing import Any, Literal, TypeAlias, cast
+from typing import Any, Literal, TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
@@ -40,7 +40,7 @@ _DTYPE_OF_KIND: dict[str, DType] = {
 def as_dtype(dtype: object) -> DType:
     """The dtype that a name, a NumPy dtype or a Python type stands for."""
     if isinstance(dtype, str) and dtype in NUMPY_DTYPES:
-        return cast(DType, dtype)
+        return dtype
     if isinstance(dtype, np.dtype | type) and np.dtype(dtype).kind in _DTYPE_OF_KIND:
         return _DTYPE_OF_KIND[np.dtype(dtype).kind]
     raise TypeError(f"dtype must be one of {', '.join(NUMPY_DTYPES)}, got {dtype!r}")

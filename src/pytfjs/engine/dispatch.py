@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from functools import partial
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, cast
 
 import pytfjs.kernels  # noqa: F401  (registers the kernels)
 from pytfjs.compiler.lowering import infer_outputs
@@ -114,8 +114,7 @@ def adopted(tensor: Tensor, on: Backend) -> Data:
     """A tensor's data in a backend's memory, where it then stays."""
     if type(tensor.storage) is not on.data_type:
         tensor.storage = on.adopt(data_of(tensor))
-    data: Data = tensor.storage
-    return data
+    return cast(Data, tensor.storage)
 
 
 @contextmanager

@@ -140,7 +140,7 @@ class Tensor(TensorMethods):
 
 def from_host(array: HostArray) -> Tensor:
     """Wrap an array of one of the five dtypes, without a copy. Nobody may write to it again."""
-    array = np.require(array, requirements="CAE")
+    array = np.require(np.asarray(array), requirements=["C", "A"])
     return Tensor(Spec(array.shape, DTYPE_OF_NUMPY[array.dtype]), array)
 
 

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Hashable, Iterator
+from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
@@ -13,7 +13,7 @@ from pytfjs.engine.variable import Variable
 _LEAF = "tensor"
 
 
-def flatten(tree: Any, leaves: list[Any], keep_variables: bool = False) -> Hashable:
+def flatten(tree: Any, leaves: list[Any], keep_variables: bool = False) -> Any:
     """Append the tensors and NumPy arrays to `leaves`, and return the outline."""
     if isinstance(tree, Tensor | np.ndarray | np.generic):
         if keep_variables and isinstance(tree, Variable):

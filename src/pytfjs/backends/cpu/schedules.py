@@ -115,10 +115,10 @@ class _Search:
             return
         yield from self._reduction_choices(Tiling(), None, None)
         for axis in by_stride[:2]:
-            others = [other for other in by_stride if other is not axis][:2]
+            others: list[Index | None] = [other for other in by_stride if other is not axis]
             packed = self._operand_to_pack(axis)
             for tiling in self._vector_tilings(axis, 8):
-                for rows_axis in others or [None]:
+                for rows_axis in others[:2] or [None]:
                     yield from self._reduction_choices(tiling, rows_axis, packed)
         counter = reduction.attr.over[-1]
         if counter.extent >= 4 and self._is_alone and not outermost_reductions(reduction.args):
@@ -153,7 +153,7 @@ class _Search:
         reduction = self._reduction
         if reduction is None or reduction.attr.kind != "dot" or not self._is_alone:
             return None
-        along = [arg for arg in reduction.args if axis in arg.variables]
+        along: list[Scalar] = [arg for arg in reduction.args if axis in arg.variables]
         if len(along) != 1:
             return None
         (operand,) = along
@@ -174,12 +174,13 @@ class _Search:
         """The tiling with each number of rows whose sums fit in registers."""
         reduction = self._reduction
         assert reduction is not None
-        counter, vector_axis = reduction.attr.over[-1], base.vector_axis
+        counter: Index = reduction.attr.over[-1]
+        vector_axis, is_across = base.vector_axis, counter is base.vector_axis
         inner = _work_of([arg for arg in reduction.args if arg is not packed])
         base = self._with_unrolling(base, rows_axis, inner)
         steps = counter.extent if counter in base.unrolled else 1
         iterations = steps_of(reduction) // counter.extent
-        if counter is vector_axis:
+        if is_across:
             iterations *= ceil_div(counter.extent, base.size(counter))
         else:
             iterations *= counter.extent // steps
@@ -215,10 +216,12 @@ class _Search:
             step = _cycles(sums * steps * (1 + inner.operations), loads)
             # Sums wait for their last step, unless the loop is so short that tiles overlap in time.
             step = max(step, _ADD_LATENCY * steps * min(iterations / 6, 1))
-            finish = self._outer_cycles(base, sums) + (4 * sums if counter is vector_axis else 0)
+            finish = self._outer_cycles(base, sums) + (4 * sums if is_across else 0)
             # Rows that share no load only add streams for the prefetcher to follow.
-            finish += 0 if shares_loads else 16 * (rows - 1)
-            tiling = replace(base, sizes=base.sizes | ({rows_axis: rows} if rows > 1 else {}))
+            finish += 0 if shares_loads else 8 * (rows - 1)
+            tiling = replace(
+                base, sizes=base.sizes | ({} if rows_axis is None else {rows_axis: rows})
+            )
             yield Choice(self._tiles(tiling) * (iterations * step + finish + 8), tiling, packed)
 
     @staticmethod

@@ -100,7 +100,7 @@ class ThreadPool:
             name = f"pytfjs-worker-{number}"
             worker = threading.Thread(target=self._serve, args=(number,), name=name, daemon=True)
             worker.start()
-            self._state[lock_at + 1] = worker.native_id
+            self._state[lock_at + 1] = worker.native_id or 0
 
     def _serve(self, number: int) -> None:
         # This frame never ends, which keeps the code and the state alive through shutdown.

@@ -88,8 +88,8 @@ def tile(nest: Nest, tiling: Tiling) -> Tiled:
         counters[axis] = as_index(0) if is_whole else variable(axis.extent, ("tile", number))
         starts[axis] = counters[axis] if size == 1 else least(counters[axis], end - size)
     block = _Tile(nest, tiling, lane, counters).with_fast_interior(starts)
-    depths = {axis: -1 for axis in tiling.outermost} | {tiling.vector_axis: 1}
-    for number, axis in reversed(sorted(enumerate(nest.axes), key=lambda a: depths.get(a[1], 0))):
+    heights = {tiling.vector_axis: -1, **dict.fromkeys(tiling.outermost, 1)}
+    for number, axis in sorted(enumerate(nest.axes), key=lambda a: (heights.get(a[1], 0), -a[0])):
         if not counters[axis].is_constant:
             begin, end = settings[2 * number : 2 * number + 2]
             block = (For(counters[axis], begin, end, block, tiling.size(axis)),)
@@ -184,7 +184,7 @@ class _Tile:
         chains = len(tiling.offsets(over[-1])) if is_across else 1
         totals = [[local(term.dtype) for _ in range(chains)] for term in terms]
         for term, parts in zip(terms, totals, strict=True):
-            kind = "sum" if term.attr.kind == "dot" else term.attr.kind
+            kind = term.attr.of_parts
             start = identity_of(kind, term.dtype)
             if is_across:
                 results[term] = reduction(

@@ -67,7 +67,9 @@ class _Axis(NamedTuple):
     def transform_input(self, values: Sequence[Scalar]) -> list[Scalar]:
         points = self.points
         others = [[q for q in points if q != p] for p in points]
-        return [_even_plus_odd(np.poly(roots)[::-1], values) for roots in [*others, points]]
+        return [
+            _even_plus_odd(np.poly(roots).tolist()[::-1], values) for roots in [*others, points]
+        ]
 
     def transform_filter(self, values: Sequence[Scalar]) -> list[Scalar]:
         points = self.points
