@@ -1,0 +1,188 @@
+"""`tf.GraphModel`."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from pytfjs.core.cache import BoundedCache
+from pytfjs.core.errors import ModelError
+from pytfjs.engine.state import eagerly
+from pytfjs.engine.tensor import Tensor, from_host
+from pytfjs.graph_model.ops.plumbing import UNFED
+from pytfjs.graph_model.plan import Plan
+from pytfjs.graph_model.program import Program
+from pytfjs.graph_model.registry import Operation, Role
+from pytfjs.graph_model.schedule import CONTROL
+from pytfjs.graph_model.signature import Inlet, Signature, TensorInfo, placeholder_info
+from pytfjs.graph_model.topology import Function, Nodes, Ref, reading
+from pytfjs.io.artifacts import ModelArtifacts
+
+# The choices of inputs and outputs that stay compiled.
+MAX_ROUTES = 32
+
+
+class _Route(NamedTuple):
+    inlets: list[Inlet]
+    plan: Plan
+
+
+class GraphModel:
+    """A TensorFlow graph, as the TF.js converter writes it. `tf.load_graph_model` gives one.
+
+    Threads may share it. The first call with inputs of a new shape compiles; later ones are fast.
+    """
+
+    def __init__(self, artifacts: ModelArtifacts) -> None:
+        self.artifacts = artifacts
+        self.weights: dict[str, Tensor] = {n: from_host(v) for n, v in artifacts.weights.items()}
+        """The values of the graph's Const nodes, by name."""
+        self._routes: BoundedCache[Any, _Route] = BoundedCache(MAX_ROUTES)
+        with self._naming_the_file(), eagerly():
+            self._build(artifacts.topology or {}, artifacts.fields)
+
+    def _build(self, topology: Mapping[str, Any], fields: Mapping[str, Any]) -> None:
+        self._program = program = Program(self.weights)
+        self._nodes, unread = program.add_graph(topology)
+        with reading(lambda: "modelInitializer or userDefinedMetadata"):
+            initializer = fields.get("modelInitializer") or {}
+            setup = program.add_graph(initializer) if initializer.get("node") else None
+            metadata = self.metadata or {}
+            keys = metadata.get("structuredOutputKeys")
+            self.model_structured_output_keys = None if keys is None else list(map(str, keys))
+            self.model_signature = metadata.get("signature") or fields.get("signature")
+        program.check_ops()
+        ends = [name for name in unread if program.operation_of(self._nodes[name]).results != 0]
+        self._signature = signature = Signature(self.model_signature, self._nodes, ends)
+        if not signature.outputs:
+            raise ModelError("the graph has no outputs")
+        if keys is not None and len(keys) < len(signature.outputs):
+            raise ModelError(f"structuredOutputKeys must name {len(signature.outputs)} outputs")
+        resources = self._initialize(*setup, fields.get("initializerSignature")) if setup else {}
+        self._captured = {}
+        for name, resource in signature.captured.items():
+            if resource not in resources:
+                raise ModelError(f"input {name!r} is resource {resource}, which nothing creates")
+            self._captured[name] = Operation([resources[resource]].copy, Role.HOST)
+
+    def _initialize(self, nodes: Nodes, unread: list[str], definition: Any) -> dict[int, Any]:
+        """Run the initializer, and give the resources that it hands to the graph, by id."""
+        with reading(lambda: "initializerSignature"):
+            entries = (definition or {}).get("outputs") or {}
+            ports = Signature(definition, nodes, unread).outputs if entries else []
+            ids = [int(entries[port.key].get("resourceId", -1)) for port in ports]
+        wanted = [port.ref for port in ports] + [Ref(name, CONTROL) for name in unread]
+        return dict(zip(ids, self._program.plan(Function(nodes, [], wanted), {})([]), strict=False))
+
+    @contextmanager
+    def _naming_the_file(self) -> Iterator[None]:
+        try:
+            yield
+        except ModelError as error:
+            raise ModelError(f"{self.artifacts.name}: {error}") from error.__cause__
+
+    @property
+    def inputs(self) -> list[TensorInfo]:
+        """The name, shape and dtype of each input, in the order that `predict` takes them."""
+        return [port.info for port in self._signature.inputs]
+
+    @property
+    def outputs(self) -> list[TensorInfo]:
+        """The name, shape and dtype of each output, in the order that `predict` gives them."""
+        return [port.info for port in self._signature.outputs]
+
+    @property
+    def input_nodes(self) -> list[str]:
+        """The inputs' names in the signature."""
+        return [port.key for port in self._signature.inputs]
+
+    @property
+    def output_nodes(self) -> list[str]:
+        """The outputs' names in the signature."""
+        return [port.key for port in self._signature.outputs]
+
+    @property
+    def nodes(self) -> dict[str, str]:
+        """The op of each node, by the name that `execute` takes."""
+        definitions = (self.artifacts.topology or {})["node"]
+        return {definition["name"]: definition["op"] for definition in definitions}
+
+    @property
+    def metadata(self) -> Any:
+        """The file's `userDefinedMetadata`."""
+        return self.artifacts.fields.get("userDefinedMetadata")
+
+    def predict(self, inputs: Any) -> Any:
+        """Run the model on one input, a list of them in order, or a dict of them by name.
+
+        Gives a tensor, a list of them, or a dict if the model has structured outputs.
+        """
+        results = self._run(inputs, None)
+        if self.model_structured_output_keys is not None:
+            return dict(zip(self.model_structured_output_keys, results, strict=False))
+        return results[0] if len(results) == 1 else results
+
+    __call__ = predict
+
+    def execute(self, inputs: Any, outputs: str | Sequence[str] | None = None) -> Any:
+        """Run from any nodes, named in a dict of inputs, to any others, named in `outputs`.
+
+        Gives a tensor for one output, and a list for several.
+        """
+        names = (outputs,) if isinstance(outputs, str) else tuple(outputs or ())
+        results = self._run(inputs, names or None)
+        return results[0] if len(results) == 1 else results
+
+    def _run(self, inputs: Any, outputs: tuple[str, ...] | None) -> list[Tensor]:
+        names: tuple[str, ...] | int
+        if isinstance(inputs, dict):
+            names, values = tuple(inputs), list(inputs.values())
+        else:
+            values = inputs if self._is_list_of_inputs(inputs) else [inputs]
+            names = len(values)
+        route = self._routes.get((names, outputs)) or self._find_route(names, outputs)
+        arguments = [inlet(value) for inlet, value in zip(route.inlets, values, strict=True)]
+        try:
+            return route.plan(arguments)
+        except ModelError as error:
+            keys = self._signature.positional(names) if isinstance(names, int) else names
+            shapes = (
+                f"{k!r} of shape {list(x.shape)}" for k, x in zip(keys, arguments, strict=True)
+            )
+            raise ModelError(
+                f"{self.artifacts.name}: with input {', '.join(shapes) or 'none'}: {error}"
+            ) from error.__cause__
+
+    def _is_list_of_inputs(self, inputs: Any) -> bool:
+        """A model with one input also takes that input's values as nested lists."""
+        if not isinstance(inputs, list | tuple):
+            return False
+        return (
+            not inputs
+            or len(self._signature.inputs) != 1
+            or isinstance(inputs[0], Tensor | np.ndarray)
+        )
+
+    def _find_route(self, names: tuple[str, ...] | int, outputs: tuple[str, ...] | None) -> _Route:
+        signature = self._signature
+        keys = signature.positional(names) if isinstance(names, int) else names
+        arguments = [signature.find(key, signature.inputs) for key in keys]
+        if len(set(arguments)) < len(arguments):
+            raise ValueError(f"the inputs {list(keys)} name one node twice")
+        results = [signature.find(key, signature.outputs) for key in outputs or self.output_nodes]
+        with self._naming_the_file():
+            plan = self._program.plan(Function(self._nodes, arguments, results), self._captured)
+        missing = [step.node.name for step in plan.schedule.steps if step.operation is UNFED]
+        if missing:
+            raise ValueError(f"the outputs also need the input(s) {missing}, beside {list(keys)}")
+        inlets = [Inlet(placeholder_info(self._nodes[ref.node])) for ref in arguments]
+        return self._routes.remember((names, outputs), _Route(inlets, plan))
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return GraphModel, (self.artifacts,)
+
+    def __repr__(self) -> str:
+        return f"GraphModel({self.artifacts.name!r}, {self.input_nodes} -> {self.output_nodes})"

@@ -1,0 +1,153 @@
+"""Each kernel as a TensorFlow op: the one table for graph import, graph export and the C API."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+from pytfjs.core.dtypes import HostArray
+from pytfjs.core.registry import Attrs, Kernel, find_kernel
+from pytfjs.core.shapes import Spec
+from pytfjs.kernels.tensorflow_ops_fields import (
+    Attribute,
+    Call,
+    Choice,
+    Fixed,
+    NoTensorFlowOp,
+    Operand,
+    Padding,
+    Plain,
+    ResultType,
+    Spatial,
+    axes,
+    element,
+    result_shape,
+)
+
+
+@dataclass(frozen=True)
+class TensorFlowOp:
+    name: str
+    kernel: str
+    operands: tuple[Operand, ...]
+    attributes: tuple[Attribute, ...]
+    # The op's inputs, by the kernel's names, unless they are the kernel's and then the operands.
+    order: tuple[str, ...] = ()
+
+    def layout(self, tensors: int) -> list[int | Operand]:
+        """The op's inputs when the kernel has so many: each a position of those, or an operand."""
+        if not self.order:
+            return [*range(tensors), *self.operands]
+        places: dict[str, int | Operand] = {operand.name: operand for operand in self.operands}
+        places.update((name, i) for i, name in enumerate(find_kernel(self.kernel).input_names))
+        return [places[name] for name in self.order]
+
+    def read(self, attrs: Attrs) -> dict[str, Any]:
+        """The kernel's attributes, but for the operands, from the op's."""
+        values = {attribute.name: attribute.read(attrs) for attribute in self.attributes}
+        return {name: value for name, value in values.items() if value is not None}
+
+
+class OpCall(NamedTuple):
+    op: str
+    # Each is the position of one of the kernel's inputs, or a constant.
+    inputs: list[int | HostArray]
+    # Numbers, bools, text, `Type`s, and tuples. Those that follow from the inputs are left out.
+    attrs: dict[str, Any]
+
+
+OPS: dict[str, TensorFlowOp] = {}
+OP_OF_KERNEL: dict[str, TensorFlowOp] = {}
+
+
+def as_tensorflow_op(
+    kernel: Kernel, attrs: Attrs, inputs: Sequence[Spec], outputs: Sequence[Spec]
+) -> OpCall:
+    """The op that does what this call does. Raises NoTensorFlowOp if there is none."""
+    op = OP_OF_KERNEL.get(kernel.name)
+    if op is None:
+        raise NoTensorFlowOp(f"TensorFlow has no op for the kernel {kernel.name}")
+    call = Call({**kernel.attr_defaults, **attrs}, inputs, outputs)
+    written = {name: value for a in op.attributes for name, value in a.write(call).items()}
+    places = op.layout(len(inputs))
+    return OpCall(op.name, [p if isinstance(p, int) else p.write(call) for p in places], written)
+
+
+def _op(names: str, *fields: Operand | Attribute, kernel: str = "", order: str = "") -> None:
+    """The first name is the one to write, and the kernel's unless that is given."""
+    operands = tuple(field for field in fields if isinstance(field, Operand))
+    attributes = tuple(field for field in fields if not isinstance(field, Operand))
+    kernel = kernel or names.split()[0]
+    for name in names.split():
+        OPS[name] = TensorFlowOp(name, kernel, operands, attributes, tuple(order.split()))
+        OP_OF_KERNEL.setdefault(kernel, OPS[name])
+
+
+_ALIKE = """
+    Abs Acos Acosh AddN Asin Asinh Atan Atan2 Atanh BitwiseAnd Ceil Complex ComplexAbs Cos Cosh
+    Elu EluGrad Equal Erf Exp Expm1 FFT Floor FloorDiv GatherNd Greater GreaterEqual IFFT Identity
+    Imag IsFinite IsInf IsNan Less LessEqual Log Log1p LogicalAnd LogicalNot LogicalOr Maximum
+    Minimum Neg NotEqual OnesLike Pow Prelu Real RealDiv Reciprocal Relu Relu6 Round Rsqrt Selu
+    Sigmoid Sign Sin Sinh Softplus Sqrt Square SquaredDifference StopGradient Sub Tan Tanh ZerosLike
+"""
+for _name in _ALIKE.split():
+    _op(_name)
+
+_op("AddV2 Add", kernel="Add")
+_op("Mul", kernel="Multiply")
+_op("FloorMod Mod", kernel="Mod")
+_op("SelectV2", kernel="Select")
+_op("Cast", ResultType("DstT"))
+_op("LeakyRelu", Plain("alpha", float))
+_op("ClipByValue", element("clip_value_min"), element("clip_value_max"))
+
+_op("Fill", result_shape("shape"), element("value"), ResultType("T"))
+_op("Range", element("start"), element("stop"), element("step"), ResultType("Tidx"))
+_op("LinSpace", Operand("start", "float"), Operand("stop", "float"), Operand("num", "int"))
+
+_AXIS, _PADDINGS = Operand("axis", "int"), Operand("paddings", "Pairs")
+_op("Reshape", result_shape("shape"))
+_op("BroadcastTo", result_shape("shape"))
+_op("ExpandDims", Operand("dim", "int"))
+_op("Transpose", Operand("perm", "Ints"))
+_op("ReverseV2", axes("dims"), kernel="Reverse")
+_op("ConcatV2", _AXIS, kernel="Concat")
+_op("Pack", Plain("axis", int))
+_op("Unpack", Plain("axis", int))
+_op("Tile", Operand("reps", "Ints"))
+_op("PadV2", _PADDINGS, element("constant_value"))
+_op("MirrorPad", _PADDINGS, Choice("mode", str.lower))
+_op("GatherV2", _AXIS, Plain("batch_dims", int))
+
+_KEEP_DIMS = Plain("keep_dims", bool)
+for _name in ("All", "Any", "Mean", "Min", "Prod", "Sum"):
+    _op(_name, axes("axis"), _KEEP_DIMS)
+_op("Max", axes("reduction_indices"), _KEEP_DIMS)
+_op("ArgMax", _AXIS)
+_op("ArgMin", _AXIS)
+
+_op("Softmax", Fixed("dim", -1))
+_op(
+    "BatchMatMulV2 BatchMatMul",
+    Plain("transpose_a", bool, "adj_x"),
+    Plain("transpose_b", bool, "adj_y"),
+    kernel="BatchMatMul",
+)
+_op("MatMul", Plain("transpose_a", bool), Plain("transpose_b", bool), kernel="BatchMatMul")
+
+_STRIDES, _FORMAT = Spatial("strides"), Choice("data_format", str.upper)
+_CONVOLUTION = (_STRIDES, Padding(takes_sizes=True), Spatial("dilations"), _FORMAT)
+_POOLING = (Spatial("filter_size", "ksize"), _STRIDES, Padding())
+_op("Conv2D", *_CONVOLUTION)
+_op("DepthwiseConv2dNative DepthwiseConv2d", *_CONVOLUTION)
+_op("MaxPool", *_POOLING)
+_op("AvgPool", *_POOLING)
+
+_LRN = (Plain("depth_radius", int), *(Plain(name, float) for name in ("bias", "alpha", "beta")))
+_op("LRN", *_LRN)
+_op("LRNGrad", *_LRN, order="dy x y")
+
+_SAMPLING = (Plain("align_corners", bool), Plain("half_pixel_centers", bool))
+_op("ResizeBilinear", Operand("size", "Ints"), *_SAMPLING)
+_op("ResizeNearestNeighbor", Operand("size", "Ints"), *_SAMPLING)
