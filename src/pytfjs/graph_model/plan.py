@@ -11,6 +11,7 @@ import numpy as np
 
 from pytfjs.core.errors import BackendError, ModelError, TracingError
 from pytfjs.engine.convert import as_tensor
+from pytfjs.engine.dispatch import run
 from pytfjs.engine.jit import jit
 from pytfjs.engine.state import per_thread
 from pytfjs.engine.tensor import Tensor
@@ -124,7 +125,11 @@ class Plan:
         else:
             for stage in self._stages:
                 stage.run(values)
-        return [values[ref] for ref in self.schedule.results]
+        results = [values[ref] for ref in self.schedule.results]
+        if self.schedule.is_nested:
+            return results
+        # A result may be a weight or an input, which must survive the caller's `dispose`.
+        return [run("Identity", x) if isinstance(x, Tensor) else x for x in results]
 
     def run_steps(self, steps: Sequence[Step], values: Values) -> None:
         for step in steps:
