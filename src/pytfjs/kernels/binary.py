@@ -1,33 +1,181 @@
-"""Kernels that combine two tensors element by element, with broadcasting."""
+"""Arithmetic that combines tensors element by element, with broadcasting."""
 
 from __future__ import annotations
 
+import operator
+from functools import reduce
+
 import numpy as np
 
-from pytfjs.compiler.language import Scalar, select
-from pytfjs.kernels.registration import elementwise_kernel
+from pytfjs.compiler import transcendental, trigonometry
+from pytfjs.compiler.arrays import Formula
+from pytfjs.compiler.language import (
+    Array,
+    Scalar,
+    cast,
+    elementwise,
+    floor,
+    fma,
+    maximum,
+    minimum,
+    rint,
+    select,
+)
+from pytfjs.compiler.scalar import apply
+from pytfjs.core.dtypes import HostArray
+from pytfjs.kernels.registration import elementwise_kernel, kernel, require_dtype
+from pytfjs.kernels.unary import as_float, cast_in_numpy
+
+# Past this, a chain of multiplications is less precise than the general power.
+_MAX_MULTIPLIED_EXPONENT = 8
+
+
+def _require_numbers(a: Scalar | Array, b: Scalar | Array, *also: str) -> None:
+    require_dtype("a", a, "float32", "int32", *also)
+    require_dtype("b", b, "float32", "int32", *also)
 
 
 @elementwise_kernel("Add", np.add)
 def add(a: Scalar, b: Scalar) -> Scalar:
+    _require_numbers(a, b, "complex64")
     return a + b
+
+
+@kernel("AddN", lambda *tensors: reduce(np.add, tensors))
+def add_n(*tensors: Array) -> Array:
+    require_alike(tensors)
+    return reduce(lambda total, x: elementwise(add, total, x), tensors)
+
+
+def require_alike(tensors: tuple[Array, ...]) -> None:
+    if not tensors:
+        raise ValueError("tensors must hold at least one tensor")
+    for x in tensors:
+        if x.spec != tensors[0].spec:
+            raise ValueError(
+                f"tensors need one shape and dtype, got {tensors[0].spec} and {x.spec}"
+            )
 
 
 @elementwise_kernel("Sub", np.subtract)
 def sub(a: Scalar, b: Scalar) -> Scalar:
+    _require_numbers(a, b, "complex64")
     return a - b
 
 
 @elementwise_kernel("Multiply", np.multiply)
 def multiply(a: Scalar, b: Scalar) -> Scalar:
+    _require_numbers(a, b, "complex64")
     return a * b
 
 
 @elementwise_kernel("RealDiv", np.divide)
 def real_div(a: Scalar, b: Scalar) -> Scalar:
-    return a / b
+    _require_numbers(a, b, "complex64")
+    return cast(a / b, "complex64") if a.dtype == "complex64" else a / b
 
 
-@elementwise_kernel("Prelu")
+@elementwise_kernel("SquaredDifference", lambda a, b: np.square(a - b))
+def squared_difference(a: Scalar, b: Scalar) -> Scalar:
+    _require_numbers(a, b)
+    return (a - b) * (a - b)
+
+
+@elementwise_kernel("Maximum", np.maximum)
+def greater_of(a: Scalar, b: Scalar) -> Scalar:
+    _require_numbers(a, b)
+    return maximum(a, b)
+
+
+@elementwise_kernel("Minimum", np.minimum)
+def lesser_of(a: Scalar, b: Scalar) -> Scalar:
+    _require_numbers(a, b)
+    return minimum(a, b)
+
+
+def integer_divmod(a: Scalar, b: Scalar) -> tuple[Scalar, Scalar]:
+    """Python's `divmod` on int32, except that dividing by zero gives zeros."""
+    # Processors trap on these two divisors. Dividing by 1 and multiplying by them is right.
+    traps = (b == 0) | (b == -1)
+    divisor = select(traps, 1, b)
+    truncated = apply("div", a, divisor)
+    rest = a - truncated * divisor
+    overshot = (rest != 0) & ((rest ^ b) < 0)
+    quotient = select(traps, a * b, truncated - cast(overshot, "int32"))
+    return quotient, select(overshot, rest + b, rest)
+
+
+def _floor_div_in_numpy(a: HostArray, b: HostArray) -> HostArray:
+    if a.dtype == b.dtype == np.int32:
+        return a // b
+    return cast_in_numpy(np.floor(np.divide(a, b, dtype=np.float32)), "int32")
+
+
+@elementwise_kernel("FloorDiv", _floor_div_in_numpy)
+def floor_div(a: Scalar, b: Scalar) -> Scalar:
+    _require_numbers(a, b)
+    if a.dtype == b.dtype == "int32":
+        return integer_divmod(a, b)[0]
+    return cast(floor(a / b), "int32")
+
+
+@elementwise_kernel("Mod", np.mod)
+def mod(a: Scalar, b: Scalar) -> Scalar:
+    _require_numbers(a, b)
+    if a.dtype == b.dtype == "int32":
+        return integer_divmod(a, b)[1]
+    rest = a
+    # Each round is exact and takes 23 bits off the quotient, which has at most 128.
+    for _ in range(6):
+        quotient = rint(rest / b)
+        rest = select(quotient == 0, rest, fma(-quotient, b, rest))
+    return select((rest != 0) & ((rest < 0) ^ (b < 0)), rest + b, rest)
+
+
+def _integer_power(base: Scalar, exponent: Scalar) -> Scalar:
+    result, square = cast(1, "int32"), base
+    for bit in range(31):
+        result = select(exponent & (1 << bit) == 0, result, result * square)
+        square = square * square
+    # A negative exponent gives a fraction, which truncates to zero, unless the base is 1 or -1.
+    return select((exponent < 0) & (abs(base) != 1), 0, result)
+
+
+def _pow_in_numpy(a: HostArray, b: HostArray) -> HostArray:
+    if a.dtype == b.dtype == np.int32:
+        return np.where((b < 0) & (abs(a) != 1), 0, a ** (b & 0x7FFFFFFF))
+    return a**b
+
+
+@kernel("Pow", _pow_in_numpy)
+def power(a: Array, b: Array) -> Array:
+    _require_numbers(a, b)
+    is_literal = isinstance(b.recipe, Formula) and b.recipe.body.op == "const"
+    known = b.recipe.body.attr[0] if isinstance(b.recipe, Formula) and is_literal else None
+
+    def element(base: Scalar, exponent: Scalar) -> Scalar:
+        if a.dtype == b.dtype and known in range(1, _MAX_MULTIPLIED_EXPONENT + 1):
+            product: Scalar = reduce(operator.mul, [base] * int(known))
+            return product
+        if a.dtype == b.dtype == "int32":
+            return _integer_power(base, exponent)
+        return transcendental.power(base, exponent)
+
+    return elementwise(element, a, b)
+
+
+@elementwise_kernel("Atan2", np.arctan2)
+def atan2(a: Scalar, b: Scalar) -> Scalar:
+    _require_numbers(a, b)
+    return trigonometry.atan2(as_float(a), as_float(b))
+
+
+@elementwise_kernel("Prelu", lambda x, alpha: np.where(x < 0, alpha * x, x))
 def prelu(x: Scalar, alpha: Scalar) -> Scalar:
-    return select(x < 0, alpha * x, x)
+    x = as_float(x)
+    return select(x < 0, as_float(alpha, "alpha") * x, x)
+
+
+@elementwise_kernel("EluGrad", lambda dy, y: np.where(y < 0, dy * (y + 1), dy))
+def elu_grad(dy: Scalar, y: Scalar) -> Scalar:
+    return select(as_float(y, "y") < 0, as_float(dy, "dy") * (y + 1), dy)

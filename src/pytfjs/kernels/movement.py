@@ -1,12 +1,28 @@
-"""Kernels that rearrange elements without changing them."""
+"""Kernels that rearrange, repeat, join and pad elements without changing them."""
 
 from __future__ import annotations
 
+import math
+
 import numpy as np
 
-from pytfjs.compiler.language import Array, Index, Scalar, broadcast_read, compute, join, reshaped
-from pytfjs.core.shapes import Shape, broadcast_shapes, normalize_axis
+from pytfjs.compiler.language import (
+    Array,
+    Index,
+    Scalar,
+    broadcast_read,
+    compute,
+    greatest,
+    join,
+    least,
+    reshaped,
+)
+from pytfjs.core.dtypes import HostArray
+from pytfjs.core.shapes import Shape, broadcast_shapes, normalize_axes, normalize_axis
+from pytfjs.kernels.binary import require_alike
 from pytfjs.kernels.registration import kernel
+
+Paddings = tuple[tuple[int, int], ...]
 
 
 @kernel("Identity", lambda x: x, is_view=True)
@@ -21,10 +37,31 @@ def stop_gradient(x: Array) -> Array:
 
 @kernel("Reshape", lambda x, shape: x.reshape(shape), is_view=True)
 def reshape(x: Array, *, shape: Shape) -> Array:
+    if -1 in shape:
+        known = -math.prod(shape)
+        if shape.count(-1) > 1 or known <= 0 or x.size % known:
+            raise ValueError(f"shape {list(x.shape)} cannot be reshaped to {list(shape)}")
+        shape = tuple(x.size // known if size == -1 else size for size in shape)
     return reshaped(x, shape)
 
 
-@kernel("BroadcastTo", np.broadcast_to)
+def _expand_dims_in_numpy(x: HostArray, dim: int = 0) -> HostArray:
+    return x[(slice(None),) * (dim % (x.ndim + 1)) + (None,)]
+
+
+@kernel("ExpandDims", _expand_dims_in_numpy, is_view=True)
+def expand_dims(input: Array, *, dim: int = 0) -> Array:
+    axis = normalize_axis(dim, input.rank + 1)
+    return reshaped(input, (*input.shape[:axis], 1, *input.shape[axis:]))
+
+
+def _broadcast_in_numpy(x: HostArray, shape: Shape) -> HostArray:
+    result = np.empty(shape, x.dtype)
+    result[...] = x
+    return result
+
+
+@kernel("BroadcastTo", _broadcast_in_numpy)
 def broadcast_to(x: Array, *, shape: Shape) -> Array:
     if broadcast_shapes(x.shape, shape) != shape:
         raise ValueError(f"shape {list(x.shape)} cannot be broadcast to {list(shape)}")
@@ -39,20 +76,84 @@ def transpose(x: Array, *, perm: tuple[int, ...]) -> Array:
     return compute(shape, lambda *index: x[[index[perm.index(axis)] for axis in range(x.rank)]])
 
 
+@kernel("Reverse", lambda x, dims=None: np.flip(x, normalize_axes(dims, x.ndim)))
+def reverse(x: Array, *, dims: int | tuple[int, ...] | None = None) -> Array:
+    axes = normalize_axes(dims, x.rank)
+    return compute(
+        x.shape,
+        lambda *index: x[[x.shape[a] - 1 - i if a in axes else i for a, i in enumerate(index)]],
+    )
+
+
 @kernel("Concat", lambda *tensors, axis=0: np.concatenate(tensors, axis))
 def concat(*tensors: Array, axis: int = 0) -> Array:
+    if not tensors:
+        raise ValueError("tensors must hold at least one tensor")
     return join(tensors, normalize_axis(axis, tensors[0].rank))
 
 
-@kernel("PadV2")
-def pad(x: Array, *, paddings: tuple[tuple[int, int], ...], constant_value: float = 0) -> Array:
-    if len(paddings) != x.rank or any(len(pair) != 2 or min(pair) < 0 for pair in paddings):
-        raise ValueError(f"paddings must be {x.rank} pairs of sizes, got {list(paddings)}")
+@kernel("Pack", lambda *tensors, axis=0: np.stack(tensors, axis))
+def pack(*tensors: Array, axis: int = 0) -> Array:
+    require_alike(tensors)
+    return concat(*(expand_dims(x, dim=axis) for x in tensors), axis=axis)
 
+
+@kernel("Tile", np.tile)
+def tile(x: Array, *, reps: tuple[int, ...]) -> Array:
+    if len(reps) != x.rank or min(reps, default=0) < 0:
+        raise ValueError(f"reps must be {x.rank} counts of 0 or more, got {list(reps)}")
+    # An axis of copies before each axis of x keeps division out of the addresses.
+    pairs = list(zip(reps, x.shape, strict=True))
+    copies = compute([n for pair in pairs for n in pair], lambda *index: x[index[1::2]])
+    return reshaped(copies, tuple(count * size for count, size in pairs))
+
+
+def padded_shape(shape: Shape, paddings: Paddings) -> Shape:
+    are_pairs = all(isinstance(p, tuple) and len(p) == 2 and min(p) >= 0 for p in paddings)
+    if len(paddings) != len(shape) or not are_pairs:
+        raise ValueError(
+            f"paddings must be {len(shape)} pairs of sizes of 0 or more, got {list(paddings)}"
+        )
+    return tuple(size + sum(pair) for size, pair in zip(shape, paddings, strict=True))
+
+
+def _pad_in_numpy(x: HostArray, paddings: Paddings, constant_value: float = 0) -> HostArray:
+    sides = list(zip(x.shape, paddings, strict=True))
+    result = np.empty([size + before + after for size, (before, after) in sides], x.dtype)
+    result.fill(constant_value)
+    result[tuple([slice(before, before + size) for size, (before, _) in sides])] = x
+    return result
+
+
+@kernel("PadV2", _pad_in_numpy)
+def pad(x: Array, *, paddings: Paddings, constant_value: float = 0) -> Array:
     def element(*index: Index) -> Scalar:
         inner = [i - before for i, (before, _) in zip(index, paddings, strict=True)]
-        return x.get(*inner, outside=constant_value)
+        return x[inner] if x.dtype == "string" else x.get(*inner, outside=constant_value)
 
-    return compute(
-        [size + sum(pair) for size, pair in zip(x.shape, paddings, strict=True)], element
-    )
+    return compute(padded_shape(x.shape, paddings), element)
+
+
+@kernel(
+    "MirrorPad", lambda x, paddings, mode: np.pad(x, paddings, mode) if x.size > 0 < x.ndim else x
+)
+def mirror_pad(x: Array, *, paddings: Paddings, mode: str) -> Array:
+    if mode not in ("reflect", "symmetric"):
+        raise ValueError(f"mode must be 'reflect' or 'symmetric', got {mode!r}")
+    shape = padded_shape(x.shape, paddings)
+    repeated = int(mode == "symmetric")  # whether the edge itself appears again
+    for size, pair in zip(x.shape, paddings, strict=True):
+        if max(pair) > max(size - 1 + repeated, 0):
+            raise ValueError(
+                f"paddings for an axis of size {size} can be at most {size - 1 + repeated} in "
+                f"mode {mode!r}, got {list(pair)}"
+            )
+
+    def mirrored(position: Index, size: int) -> Index:
+        return least(greatest(position, -position - repeated), 2 * size - 2 + repeated - position)
+
+    def element(*index: Index) -> Scalar:
+        sides = zip(index, paddings, x.shape, strict=True)
+        return x[[mirrored(i - pair[0], size) if any(pair) else i for i, pair, size in sides]]
+
+    return compute(shape, element)

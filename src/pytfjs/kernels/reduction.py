@@ -2,15 +2,29 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Callable
 from typing import Any
 
 import numpy as np
 
-from pytfjs.compiler.language import Array, Index, Scalar, compute, reduce_over
-from pytfjs.compiler.scalar import ReduceKind
-from pytfjs.core.shapes import normalize_axes
-from pytfjs.kernels.registration import kernel
+from pytfjs.compiler.language import (
+    Array,
+    Index,
+    Scalar,
+    as_scalar,
+    cast,
+    compute,
+    elementwise,
+    is_nan,
+    reduce_over,
+    select,
+)
+from pytfjs.compiler.scalar import ReduceKind, identity_of
+from pytfjs.core.dtypes import DTYPE_OF_NUMPY, HostArray
+from pytfjs.core.shapes import Shape, normalize_axes, normalize_axis
+from pytfjs.kernels.registration import kernel, require_dtype
+from pytfjs.kernels.unary import as_float, require_real
 
 Axes = int | tuple[int, ...] | None
 
@@ -29,12 +43,102 @@ def reduced(kind: ReduceKind, x: Array, axis: Axes, keep_dims: bool = False) -> 
     return compute([1 if a in axes else x.shape[a] for a in shown], element)
 
 
-def _in_numpy(function: np.ufunc, **options: Any) -> Callable[..., Any]:
-    return lambda x, axis=None, keep_dims=False: function.reduce(
-        x, axis, keepdims=keep_dims, **options
-    )
+def reduced_count(shape: Shape, axis: Axes) -> int:
+    """How many elements each result combines."""
+    return math.prod(shape[a] for a in normalize_axes(axis, len(shape)))
 
 
-@kernel("Sum", _in_numpy(np.add))
+def _in_numpy(ufunc: np.ufunc, kind: ReduceKind | None = None) -> Callable[..., Any]:
+    """`kind` gives the result of reducing nothing, where NumPy has none."""
+
+    def reduce(
+        x: HostArray, axis: Axes = None, keep_dims: bool = False, reduction_indices: Axes = None
+    ) -> Any:
+        axes = reduction_indices if axis is None else axis
+        if type(axes) is tuple and len(axes) > 1:
+            axes = normalize_axes(axes, x.ndim)
+        if kind is None or x.size:
+            return ufunc.reduce(x, axes, keepdims=keep_dims)
+        nothing = identity_of(kind, DTYPE_OF_NUMPY[x.dtype]).attr[0]
+        return ufunc.reduce(x, axes, keepdims=keep_dims, initial=nothing)
+
+    return reduce
+
+
+_sum_in_numpy = _in_numpy(np.add)
+
+
+@kernel("Sum", _sum_in_numpy)
 def sum_of(x: Array, *, axis: Axes = None, keep_dims: bool = False) -> Array:
+    require_dtype("x", x, "float32", "int32", "bool", "complex64")
     return reduced("sum", x, axis, keep_dims)
+
+
+def _mean_in_numpy(x: HostArray, axis: Axes = None, keep_dims: bool = False) -> Any:
+    total = _sum_in_numpy(x, axis, keep_dims)
+    return total / (x.size // max(total.size, 1))
+
+
+@kernel("Mean", _mean_in_numpy)
+def mean(x: Array, *, axis: Axes = None, keep_dims: bool = False) -> Array:
+    values = x if x.dtype in ("float32", "complex64") else elementwise(as_float, x)
+    count = float(reduced_count(x.shape, axis))
+    totals = reduced("sum", values, axis, keep_dims)
+    return elementwise(lambda total: cast(total / count, values.dtype), totals)
+
+
+@kernel("Prod", _in_numpy(np.multiply))
+def product(x: Array, *, axis: Axes = None, keep_dims: bool = False) -> Array:
+    require_real("x", x)
+    return reduced("prod", x, axis, keep_dims)
+
+
+@kernel("Max", _in_numpy(np.maximum, "max"))
+def max_of(x: Array, *, reduction_indices: Axes = None, keep_dims: bool = False) -> Array:
+    require_real("x", x)
+    return reduced("max", x, reduction_indices, keep_dims)
+
+
+@kernel("Min", _in_numpy(np.minimum, "min"))
+def min_of(x: Array, *, axis: Axes = None, keep_dims: bool = False) -> Array:
+    require_real("x", x)
+    return reduced("min", x, axis, keep_dims)
+
+
+@kernel("All", _in_numpy(np.logical_and))
+def all_of(x: Array, *, axis: Axes = None, keep_dims: bool = False) -> Array:
+    require_dtype("x", x, "bool")
+    return reduced("min", x, axis, keep_dims)
+
+
+@kernel("Any", _in_numpy(np.logical_or))
+def any_of(x: Array, *, axis: Axes = None, keep_dims: bool = False) -> Array:
+    require_dtype("x", x, "bool")
+    return reduced("max", x, axis, keep_dims)
+
+
+def _position_of(kind: ReduceKind, x: Array, axis: int) -> Array:
+    """Where the first least or greatest element is. NaN loses to every other value."""
+    require_real("x", x)
+    axis = normalize_axis(axis, x.rank)
+    size, worst = x.shape[axis], identity_of(kind, x.dtype)
+    if not size:
+        raise ValueError(f"axis {axis} of shape {list(x.shape)} is empty")
+
+    def ranked(value: Scalar) -> Scalar:
+        return select(is_nan(value), worst, value) if x.dtype == "float32" else value
+
+    best = reduced(kind, elementwise(ranked, x), axis, keep_dims=True)
+    steps = compute((size, *[1] * (x.rank - axis - 1)), lambda step, *_: as_scalar(step))
+    found = elementwise(lambda v, top, step: select(ranked(v) == top, step, size), x, best, steps)
+    return reduced("min", found, axis)
+
+
+@kernel("ArgMax", lambda x, axis=0: np.fmax(x, -np.inf).argmax(axis))
+def argmax(x: Array, *, axis: int = 0) -> Array:
+    return _position_of("max", x, axis)
+
+
+@kernel("ArgMin", lambda x, axis=0: np.fmin(x, np.inf).argmin(axis))
+def argmin(x: Array, *, axis: int = 0) -> Array:
+    return _position_of("min", x, axis)

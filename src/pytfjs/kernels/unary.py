@@ -2,55 +2,208 @@
 
 from __future__ import annotations
 
+import math
+from collections.abc import Callable
+from functools import partial
+
 import numpy as np
 
-from pytfjs.compiler import transcendental
-from pytfjs.compiler.language import Scalar, bitcast, cast, maximum, minimum, sqrt
-from pytfjs.core.dtypes import DType
-from pytfjs.kernels.registration import elementwise_kernel
+from pytfjs.compiler import transcendental, trigonometry
+from pytfjs.compiler.language import (
+    Array,
+    Scalar,
+    cast,
+    ceil,
+    elementwise,
+    floor,
+    is_nan,
+    rint,
+    select,
+    sqrt,
+)
+from pytfjs.compiler.scalar import INT32_MAX, INT32_MIN
+from pytfjs.compiler.transcendental import INFINITY_BITS, at_least, at_most, magnitude_bits
+from pytfjs.core.dtypes import DType, HostArray, as_dtype
+from pytfjs.core.shapes import Spec
+from pytfjs.kernels.registration import elementwise_kernel, kernel, require_dtype
+
+SELU_SCALE = 1.0507009873554805
+SELU_DEPTH = 1.7580993408473768  # how far below zero it levels off
 
 
-@elementwise_kernel("Cast")
-def cast_to(x: Scalar, *, dtype: DType) -> Scalar:
-    return cast(x, dtype)
+def require_real(name: str, x: Array | Scalar | Spec) -> None:
+    require_dtype(name, x, "float32", "int32", "bool")
+
+
+def as_float(x: Scalar, name: str = "x") -> Scalar:
+    require_real(name, x)
+    return cast(x, "float32")
+
+
+def cast_in_numpy(x: HostArray, dtype: DType) -> HostArray:
+    if dtype != "complex64":
+        x = x.real
+    if dtype == "int32" and x.dtype == np.float32:
+        bounded = np.minimum(np.maximum(x.astype(np.float64), INT32_MIN), INT32_MAX)
+        return np.where(np.isnan(x), 0, bounded)
+    return x
+
+
+@kernel("Cast", cast_in_numpy)
+def cast_array(x: Array, *, dtype: DType) -> Array:
+    if (x.dtype == "string") != (as_dtype(dtype) == "string"):
+        raise TypeError(f"{x.dtype} values cannot become {dtype}")
+    return elementwise(lambda value: cast(value, dtype), x)
+
+
+def _function_kernel(
+    name: str,
+    formula: Callable[[Scalar], Scalar],
+    ufunc: np.ufunc | None,
+    floats_only: bool = False,
+) -> None:
+    """Define a kernel whose result is float32. TF.js refuses other inputs to some of them."""
+
+    @elementwise_kernel(name, ufunc and partial(ufunc, dtype=np.float32))
+    def element(x: Scalar) -> Scalar:
+        if floats_only:
+            require_dtype("x", x, "float32")
+        return formula(as_float(x))
+
+
+_function_kernel("Ceil", ceil, np.ceil, floats_only=True)
+_function_kernel("Floor", floor, np.floor, floats_only=True)
+_function_kernel("Reciprocal", lambda x: 1 / x, np.reciprocal)
+_function_kernel("Sqrt", sqrt, np.sqrt, floats_only=True)
+_function_kernel("Exp", transcendental.exp, np.exp)
+_function_kernel("Expm1", transcendental.expm1, np.expm1)
+_function_kernel("Log", transcendental.log, np.log, floats_only=True)
+_function_kernel("Log1p", transcendental.log1p, np.log1p)
+_function_kernel("Erf", transcendental.erf, None)
+_function_kernel("Sinh", transcendental.sinh, np.sinh)
+_function_kernel("Cosh", transcendental.cosh, np.cosh, floats_only=True)
+_function_kernel("Tanh", transcendental.tanh, np.tanh, floats_only=True)
+_function_kernel("Asinh", transcendental.asinh, np.arcsinh)
+_function_kernel("Acosh", transcendental.acosh, np.arccosh)
+_function_kernel("Atanh", transcendental.atanh, np.arctanh)
+_function_kernel("Sin", trigonometry.sin, np.sin, floats_only=True)
+_function_kernel("Cos", trigonometry.cos, np.cos, floats_only=True)
+_function_kernel("Tan", trigonometry.tan, np.tan, floats_only=True)
+_function_kernel("Asin", trigonometry.asin, np.arcsin)
+_function_kernel("Acos", trigonometry.acos, np.arccos)
+_function_kernel("Atan", trigonometry.atan, np.arctan)
+
+
+@elementwise_kernel("Rsqrt", lambda x: 1 / np.sqrt(x))
+def rsqrt(x: Scalar) -> Scalar:
+    require_dtype("x", x, "float32")
+    return 1 / sqrt(x)
 
 
 @elementwise_kernel("Neg", np.negative)
 def neg(x: Scalar) -> Scalar:
+    require_dtype("x", x, "float32", "int32", "complex64")
     return -x
 
 
-@elementwise_kernel("Sqrt", np.sqrt)
-def square_root(x: Scalar) -> Scalar:
-    return sqrt(x)
+@elementwise_kernel("Abs", np.abs)
+def absolute(x: Scalar) -> Scalar:
+    require_real("x", x)
+    return abs(x)
 
 
-@elementwise_kernel("Exp", np.exp)
-def exp(x: Scalar) -> Scalar:
-    return transcendental.exp(x)
+@elementwise_kernel("Square", np.square)
+def square(x: Scalar) -> Scalar:
+    return x * x
 
 
-@elementwise_kernel("Log", np.log)
-def log(x: Scalar) -> Scalar:
-    return transcendental.log(x)
+@elementwise_kernel("Sign", lambda x: np.subtract(x > 0, x < 0, dtype=np.int32))
+def sign(x: Scalar) -> Scalar:
+    require_real("x", x)
+    return cast(select(x > 0, 1, select(x < 0, -1, 0)), x.dtype)
 
 
-@elementwise_kernel("Sigmoid")
-def sigmoid(x: Scalar) -> Scalar:
-    return transcendental.sigmoid(x)
+@elementwise_kernel("Round", np.rint)
+def round_half_to_even(x: Scalar) -> Scalar:
+    require_real("x", x)
+    return rint(x) if x.dtype == "float32" else x
 
 
-@elementwise_kernel("Relu", lambda x: np.maximum(x, 0))
-def relu(x: Scalar) -> Scalar:
-    return maximum(x, 0)
-
-
-@elementwise_kernel("Relu6", lambda x: np.clip(x, 0, 6))
-def relu6(x: Scalar) -> Scalar:
-    return minimum(maximum(x, 0), 6)
+@elementwise_kernel("IsNan", np.isnan)
+def is_not_a_number(x: Scalar) -> Scalar:
+    return is_nan(as_float(x))
 
 
 @elementwise_kernel("IsInf", np.isinf)
 def is_inf(x: Scalar) -> Scalar:
-    # A shader compiler may assume that no value is infinite, but it cannot assume that of bits.
-    return bitcast(cast(x, "float32"), "int32") & 0x7FFFFFFF == 0x7F800000
+    return magnitude_bits(as_float(x)) == INFINITY_BITS
+
+
+@elementwise_kernel("IsFinite", np.isfinite)
+def is_finite(x: Scalar) -> Scalar:
+    return magnitude_bits(as_float(x)) < INFINITY_BITS
+
+
+def _clip_in_numpy(x: HostArray, clip_value_min: float, clip_value_max: float) -> HostArray:
+    clipped: HostArray = np.minimum(np.maximum(x, float(clip_value_min)), float(clip_value_max))
+    return clipped
+
+
+@elementwise_kernel("ClipByValue", _clip_in_numpy)
+def clip_by_value(x: Scalar, *, clip_value_min: float, clip_value_max: float) -> Scalar:
+    require_dtype("x", x, "float32", "int32")
+    if not clip_value_min <= clip_value_max:
+        raise ValueError(
+            f"clip_value_min must be at most clip_value_max, got {clip_value_min} and "
+            f"{clip_value_max}"
+        )
+    low, high = (cast(float(bound), x.dtype) for bound in (clip_value_min, clip_value_max))
+    return at_most(at_least(x, low), high)
+
+
+@elementwise_kernel("Relu", lambda x: np.maximum(x, 0))
+def relu(x: Scalar) -> Scalar:
+    require_real("x", x)
+    return at_least(x, 0)
+
+
+@elementwise_kernel("Relu6", lambda x: np.minimum(np.maximum(x, 0), 6))
+def relu6(x: Scalar) -> Scalar:
+    return at_most(relu(x), 6)
+
+
+@elementwise_kernel("LeakyRelu", lambda x, alpha=0.2: np.where(x < 0, x * float(alpha), x))
+def leaky_relu(x: Scalar, *, alpha: float = 0.2) -> Scalar:
+    x = as_float(x)
+    return select(x < 0, x * alpha, x)
+
+
+@elementwise_kernel("Elu", lambda x: np.where(x < 0, np.expm1(x), x))
+def elu(x: Scalar) -> Scalar:
+    require_dtype("x", x, "float32")
+    return select(x < 0, transcendental.expm1(x), x)
+
+
+@elementwise_kernel("Selu", lambda x: np.where(x < 0, SELU_DEPTH * np.expm1(x), SELU_SCALE * x))
+def selu(x: Scalar) -> Scalar:
+    x = as_float(x)
+    return select(x < 0, SELU_DEPTH * transcendental.expm1(x), SELU_SCALE * x)
+
+
+@elementwise_kernel("Sigmoid", lambda x: 1 / (1 + np.exp(-x)))
+def sigmoid(x: Scalar) -> Scalar:
+    require_dtype("x", x, "float32")
+    return transcendental.sigmoid(x)
+
+
+@elementwise_kernel("Softplus", lambda x: np.logaddexp(x, 0, dtype=np.float32))
+def softplus(x: Scalar) -> Scalar:
+    x = as_float(x)
+    return at_least(x, 0) + transcendental.log1p(transcendental.exp(-abs(x)))
+
+
+@elementwise_kernel("Step", lambda x, alpha=0.0: np.where(x > 0, 1, np.where(x <= 0, alpha, x)))
+def step(x: Scalar, *, alpha: float = 0.0) -> Scalar:
+    value = as_float(x)
+    result = select(is_nan(value), math.nan, select(value > 0, 1.0, alpha))
+    return cast(result, x.dtype) if float(alpha).is_integer() else result

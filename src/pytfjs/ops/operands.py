@@ -2,32 +2,90 @@
 
 from __future__ import annotations
 
-from typing import Any
+from collections.abc import Iterable, Sequence
+from functools import lru_cache, reduce
+from math import copysign
+from typing import Any, TypeAlias
 
 import numpy as np
 
-from pytfjs.core.dtypes import upcast
+from pytfjs.core.dtypes import DType, upcast
 from pytfjs.core.shapes import Shape
 from pytfjs.engine.convert import TensorLike, as_tensor
 from pytfjs.engine.dispatch import run
 from pytfjs.engine.tensor import Tensor
 
+# A shape, a list of axes or the like, as users may give it.
+Integers: TypeAlias = "int | Sequence[int] | Tensor | np.ndarray[Any, Any]"
+
+_NUMBERS = frozenset({int, float})
+
+
+@lru_cache(256)
+def _constant(value: float, dtype: DType, _sign: float) -> Tensor:
+    """Shared between calls, so it must never reach the user. The sign tells -0.0 from 0.0."""
+    return as_tensor(value, dtype)
+
 
 def operands(a: TensorLike, b: TensorLike) -> tuple[Tensor, Tensor]:
-    """Two tensors of one dtype. A Python int beside an int32 tensor keeps int32."""
-    if type(a) is Tensor and type(b) is Tensor and a.spec.dtype == b.spec.dtype:
-        return a, b
-    first, second = _beside(a, b), _beside(b, a)
-    dtype = upcast(first.dtype, second.dtype)
-    return (
-        first if first.dtype == dtype else run("Cast", first, dtype=dtype),
-        second if second.dtype == dtype else run("Cast", second, dtype=dtype),
-    )
+    """Two tensors of one dtype, with bool counting as int32. See `alike` for the rest."""
+    first: Any = a
+    second: Any = b
+    if type(first) is Tensor:
+        if type(second) is Tensor:
+            if first.spec.dtype == second.spec.dtype != "bool":
+                return first, second
+        elif type(second) in _NUMBERS and first.spec.dtype == "float32":
+            return first, _constant(second, "float32", copysign(1, second))
+    elif type(first) in _NUMBERS and type(second) is Tensor and second.spec.dtype == "float32":
+        return _constant(first, "float32", copysign(1, first)), second
+    first, second = alike((a, b))
+    if first.spec.dtype == "bool":
+        return as_type(first, "int32"), as_type(second, "int32")
+    return first, second
 
 
-def _beside(value: TensorLike, other: TensorLike) -> Tensor:
-    is_int32 = type(value) is int and isinstance(other, Tensor) and other.dtype == "int32"
-    return as_tensor(value, "int32" if is_int32 else None)
+def alike(values: Sequence[TensorLike]) -> list[Tensor]:
+    """Tensors of one dtype, for a kernel's inputs. Python ints beside int32 keep int32."""
+    tensors = [None if type(value) in _NUMBERS else as_tensor(value) for value in values]
+    dtypes: set[DType] = {tensor.spec.dtype for tensor in tensors if tensor is not None}
+    if "int32" in dtypes and "float32" in dtypes:
+        for position, value in enumerate(values):
+            if isinstance(value, list | tuple) and np.asarray(value).dtype.kind == "i":
+                tensors[position] = as_tensor(value, "int32")
+        dtypes = {tensor.spec.dtype for tensor in tensors if tensor is not None}
+    for value in values:
+        if type(value) is float or (type(value) is int and "int32" not in dtypes):
+            dtypes.add("float32")
+    dtype = reduce(upcast, sorted(dtypes))
+    numbers: Sequence[Any] = values
+    return [
+        _constant(number, dtype, copysign(1, number)) if tensor is None else as_type(tensor, dtype)
+        for number, tensor in zip(numbers, tensors, strict=True)
+    ]
+
+
+def as_type(x: Tensor, dtype: DType) -> Tensor:
+    return x if x.spec.dtype == dtype else run("Cast", x, dtype=dtype)
+
+
+def as_indices(value: TensorLike) -> Tensor:
+    """Like `as_tensor`, but whole numbers that are no tensor yet become int32."""
+    if isinstance(value, Tensor):
+        return value.read()
+    array = np.asarray(value)
+    is_whole = array.dtype.kind in "iu" or (array.dtype.kind == "f" and (array == array // 1).all())
+    return as_tensor(array, "int32" if is_whole else None)
+
+
+def tensor_list(op: str, tensors: Iterable[TensorLike]) -> list[Tensor]:
+    """The tensors of an op that takes one or more."""
+    if not isinstance(tensors, Iterable):
+        raise TypeError(f"{op}: tensors must be a list of tensors, got {type(tensors).__name__}")
+    converted = [as_tensor(value) for value in tensors]
+    if not converted:
+        raise ValueError(f"{op}: tensors must hold at least one tensor")
+    return converted
 
 
 def frozen(value: Any) -> Any:
@@ -37,10 +95,49 @@ def frozen(value: Any) -> Any:
     return tuple([frozen(item) for item in value]) if isinstance(value, list | tuple) else value
 
 
+def integers(op: str, name: str, value: Any) -> Any:
+    """An argument of whole numbers as an int or nested tuples of them. None stays None."""
+    if type(value) is int or value is None:
+        return value
+    if not isinstance(value, (list, tuple, range)):
+        value = frozen(value)
+        if isinstance(value, int | float) and value % 1 == 0:
+            return int(value)
+        if not isinstance(value, tuple):
+            raise TypeError(f"{op}: {name} takes whole numbers, got {value!r}")
+    return tuple([item if type(item) is int else integers(op, name, item) for item in value])
+
+
+def integer(op: str, name: str, value: Any) -> int:
+    """An argument that is one whole number."""
+    number = value if type(value) is int else integers(op, name, value)
+    if type(number) is not int:
+        raise TypeError(f"{op}: {name} must be a whole number, got {value!r}")
+    return number
+
+
+def integer_list(op: str, name: str, value: Any) -> tuple[int, ...]:
+    """An argument such as a shape: a flat list of whole numbers, or one that stands for a list."""
+    if type(value) is not list and type(value) is not tuple:
+        value = integers(op, name, value)
+        if not isinstance(value, tuple):
+            return (integer(op, name, value),)
+    return tuple([item if type(item) is int else integer(op, name, item) for item in value])
+
+
+def real_number(op: str, name: str, value: Any) -> float:
+    """An argument that is one number, as a kernel attribute."""
+    number = value if type(value) in _NUMBERS else frozen(value)
+    if not isinstance(number, int | float):
+        raise TypeError(f"{op}: {name} must be a number, got {value!r}")
+    return number
+
+
 def sum_to_shape(dy: Tensor, shape: Shape) -> Tensor:
     """Undo broadcasting: add up the gradients of all the copies of each element."""
     if dy.shape == shape:
         return dy
     padded = (1,) * (dy.rank - len(shape)) + shape
     axes = tuple(axis for axis, size in enumerate(padded) if size != dy.shape[axis])
-    return run("Reshape", run("Sum", dy, axis=axes), shape=shape)
+    total = run("Sum", dy, axis=axes) if axes else dy
+    return total if total.shape == shape else run("Reshape", total, shape=shape)

@@ -1,5 +1,43 @@
 """Creating tensors, mathematics on their elements, reductions and rearranging."""
 
-from pytfjs.engine.convert import as_tensor as tensor
-from pytfjs.ops.basic import operators
+from pytfjs.ops.basic import (
+    activations,
+    arithmetic,
+    complex_numbers,
+    creation,
+    elementary,
+    gathering,
+    joining,
+    logic,
+    operators,
+    reductions,
+    shapes,
+    slicing,
+    trigonometry,
+)
+from pytfjs.ops.basic.activations import *
 from pytfjs.ops.basic.arithmetic import *
+from pytfjs.ops.basic.complex_numbers import *
+from pytfjs.ops.basic.creation import *
+from pytfjs.ops.basic.elementary import *
+from pytfjs.ops.basic.gathering import *
+from pytfjs.ops.basic.joining import *
+from pytfjs.ops.basic.logic import *
+from pytfjs.ops.basic.reductions import *
+from pytfjs.ops.basic.shapes import *
+from pytfjs.ops.basic.slicing import *
+from pytfjs.ops.basic.trigonometry import *
+
+__all__ = []
+__all__ += activations.__all__
+__all__ += arithmetic.__all__
+__all__ += complex_numbers.__all__
+__all__ += creation.__all__
+__all__ += elementary.__all__
+__all__ += gathering.__all__
+__all__ += joining.__all__
+__all__ += logic.__all__
+__all__ += reductions.__all__
+__all__ += shapes.__all__
+__all__ += slicing.__all__
+__all__ += trigonometry.__all__

@@ -2,16 +2,36 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterable
+
 from pytfjs.core.shapes import Spec
-from pytfjs.engine.convert import TensorLike
+from pytfjs.engine.convert import TensorLike, as_tensor
 from pytfjs.engine.dispatch import run
 from pytfjs.engine.tape import Gradients, gradient
 from pytfjs.engine.tensor import Tensor
-from pytfjs.ops.operands import operands, sum_to_shape
+from pytfjs.ops.basic.complex_numbers import conjugated
+from pytfjs.ops.basic.creation import no_gradient
+from pytfjs.ops.basic.logic import where
+from pytfjs.ops.binding import method
+from pytfjs.ops.operands import as_type, operands, sum_to_shape, tensor_list
 
-__all__ = ["add", "div", "mul", "sub"]
+__all__ = [
+    "add",
+    "add_n",
+    "div",
+    "div_no_nan",
+    "floor_div",
+    "maximum",
+    "minimum",
+    "mod",
+    "mul",
+    "pow",
+    "squared_difference",
+    "sub",
+]
 
 
+@method
 def add(a: TensorLike, b: TensorLike) -> Tensor:
     """`a + b`.
 
@@ -29,6 +49,21 @@ def add_gradient(dy: Tensor, a_spec: Spec, b_spec: Spec) -> Gradients:
     }
 
 
+def add_n(tensors: Iterable[TensorLike]) -> Tensor:
+    """The sum of tensors of one shape and dtype.
+
+    >>> tf.add_n([[1, 2], [3, 4], [5, 6]]).array()
+    [9.0, 12.0]
+    """
+    return run("AddN", *tensor_list("add_n", tensors))
+
+
+@gradient("AddN")
+def add_n_gradient(dy: Tensor, tensors_spec: list[Spec]) -> Gradients:
+    return {"tensors": [lambda: dy] * len(tensors_spec)}
+
+
+@method
 def sub(a: TensorLike, b: TensorLike) -> Tensor:
     """`a - b`.
 
@@ -46,6 +81,7 @@ def sub_gradient(dy: Tensor, a_spec: Spec, b_spec: Spec) -> Gradients:
     }
 
 
+@method
 def mul(a: TensorLike, b: TensorLike) -> Tensor:
     """`a * b`.
 
@@ -57,31 +93,164 @@ def mul(a: TensorLike, b: TensorLike) -> Tensor:
 
 @gradient("Multiply")
 def mul_gradient(dy: Tensor, a: Tensor, b: Tensor) -> Gradients:
-    return {"a": lambda: sum_to_shape(dy * b, a.shape), "b": lambda: sum_to_shape(dy * a, b.shape)}
+    return {
+        "a": lambda: sum_to_shape(dy * conjugated(b), a.shape),
+        "b": lambda: sum_to_shape(dy * conjugated(a), b.shape),
+    }
 
 
+def true_div(a: TensorLike, b: TensorLike) -> Tensor:
+    """The operator `/`, which never rounds."""
+    return run("RealDiv", *operands(a, b))
+
+
+@method
 def div(a: TensorLike, b: TensorLike) -> Tensor:
-    """`a / b`.
+    """`a / b`; but as in TF.js, `a // b` if both are int32 tensors or arrays.
 
     >>> tf.div([1, 2], 4).array()
     [0.25, 0.5]
+    >>> seven = tf.scalar(7, "int32")
+    >>> tf.div(seven, 2).array(), tf.div(seven, tf.scalar(2, "int32")).array()
+    (3.5, 3)
     """
-    return run("RealDiv", *operands(a, b))
+    x, y = operands(a, b)
+    # Python's numbers are floats to TF.js, where `pixels.div(255)` is an idiom.
+    rounds = x.spec.dtype == "int32" and hasattr(a, "dtype") and hasattr(b, "dtype")
+    return run("FloorDiv" if rounds else "RealDiv", x, y)
 
 
 @gradient("RealDiv")
 def div_gradient(dy: Tensor, a_spec: Spec, b: Tensor, result: Tensor) -> Gradients:
+    share = dy / conjugated(b)
     return {
-        "a": lambda: sum_to_shape(dy / b, a_spec.shape),
-        "b": lambda: -sum_to_shape(dy * result / b, b.shape),
+        "a": lambda: sum_to_shape(share, a_spec.shape),
+        "b": lambda: -sum_to_shape(share * conjugated(result), b.shape),
     }
 
 
-@gradient("Identity")
-def identity_gradient(dy: Tensor) -> Gradients:
-    return {"x": lambda: dy}
+@method
+def div_no_nan(a: TensorLike, b: TensorLike) -> Tensor:
+    """`div(a, b)`, but 0 where `b` is 0. So is the gradient.
+
+    >>> tf.div_no_nan([1, 2], [0, 4]).array()
+    [0.0, 0.5]
+    """
+    b = as_tensor(b)
+    is_zero = b == 0
+    return where(is_zero, 0, div(a, where(is_zero, 1, b)))
 
 
-@gradient("StopGradient", "IsInf")
-def no_gradient(dy: Tensor) -> Gradients:
-    return {}
+@method
+def floor_div(a: TensorLike, b: TensorLike) -> Tensor:
+    """`a / b` rounded down, as int32. Dividing an int32 by zero gives 0.
+
+    >>> tf.floor_div([7, -7], 2).array()
+    [3, -4]
+    """
+    return run("FloorDiv", *operands(a, b))
+
+
+gradient("FloorDiv")(no_gradient)
+
+
+@method
+def mod(a: TensorLike, b: TensorLike) -> Tensor:
+    """`a % b`, which has the sign of `b`. For an int32 zero it is 0.
+
+    >>> tf.mod([7, -7], 3).array()
+    [1.0, 2.0]
+    """
+    return run("Mod", *operands(a, b))
+
+
+@gradient("Mod")
+def mod_gradient(dy: Tensor, a: Tensor, b: Tensor) -> Gradients:
+    return {
+        "a": lambda: sum_to_shape(dy, a.shape),
+        "b": lambda: -sum_to_shape(dy * (a / b).floor(), b.shape),
+    }
+
+
+@method
+def pow(base: TensorLike, exp: TensorLike) -> Tensor:
+    """`base ** exp`.
+
+    >>> tf.pow([2, -3], 3).array()
+    [8.0, -27.0]
+    """
+    a, b = operands(base, exp)
+    if type(exp) in (int, float):
+        if exp == 2:
+            return run("Square", a)
+        if isinstance(exp, int) and exp < 0:
+            a, b = as_type(a, "float32"), as_type(b, "float32")
+    return run("Pow", a, b)
+
+
+@gradient("Pow")
+def pow_gradient(dy: Tensor, a: Tensor, b: Tensor, result: Tensor) -> Gradients:
+    def for_base() -> Tensor:
+        # The slope of x ** 0 is 0 even at 0, where x ** -1 is infinite.
+        lowered = where((a == 0) & (b == 0), 0, b - 1.0)
+        return sum_to_shape(dy * b * a**lowered, a.shape)
+
+    def for_exponent() -> Tensor:
+        is_positive = a > 0
+        slope = where(is_positive, result, 0.0) * where(is_positive, a, 1.0).log()
+        return sum_to_shape(dy * slope, b.shape)
+
+    return {"a": for_base, "b": for_exponent}
+
+
+@method
+def maximum(a: TensorLike, b: TensorLike) -> Tensor:
+    """The greater of each pair, or NaN if either is.
+
+    >>> tf.maximum([1, 5], 3).array()
+    [3.0, 5.0]
+    """
+    return run("Maximum", *operands(a, b))
+
+
+@method
+def minimum(a: TensorLike, b: TensorLike) -> Tensor:
+    """The lesser of each pair, or NaN if either is.
+
+    >>> tf.minimum([1, 5], 3).array()
+    [1.0, 3.0]
+    """
+    return run("Minimum", *operands(a, b))
+
+
+def _gradient_of_choice(dy: Tensor, takes_a: Tensor, a: Tensor, b: Tensor) -> Gradients:
+    return {
+        "a": lambda: sum_to_shape(where(takes_a, dy, 0), a.shape),
+        "b": lambda: sum_to_shape(where(takes_a, 0, dy), b.shape),
+    }
+
+
+@gradient("Maximum")
+def maximum_gradient(dy: Tensor, a: Tensor, b: Tensor) -> Gradients:
+    return _gradient_of_choice(dy, a >= b, a, b)
+
+
+@gradient("Minimum")
+def minimum_gradient(dy: Tensor, a: Tensor, b: Tensor) -> Gradients:
+    return _gradient_of_choice(dy, a <= b, a, b)
+
+
+@method
+def squared_difference(a: TensorLike, b: TensorLike) -> Tensor:
+    """`(a - b) ** 2`.
+
+    >>> tf.squared_difference([1, 5], 2).array()
+    [1.0, 9.0]
+    """
+    return run("SquaredDifference", *operands(a, b))
+
+
+@gradient("SquaredDifference")
+def squared_difference_gradient(dy: Tensor, a: Tensor, b: Tensor) -> Gradients:
+    slope = dy * 2 * (a - b)
+    return {"a": lambda: sum_to_shape(slope, a.shape), "b": lambda: -sum_to_shape(slope, b.shape)}
