@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+from itertools import pairwise
 
 from pytfjs.compiler.language import bitcast, cast, fma, select, shift_right_unsigned, sqrt
 from pytfjs.compiler.scalar import Scalar, as_scalar
@@ -36,7 +37,7 @@ def _turn_bits_from(offset: Scalar) -> list[Scalar]:
     shift = offset & 31
     return [
         (word << shift) | shift_right_unsigned(shift_right_unsigned(following, 1), 31 - shift)
-        for word, following in zip(words, words[1:], strict=False)
+        for word, following in pairwise(words)
     ]
 
 

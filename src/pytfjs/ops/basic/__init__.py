@@ -9,6 +9,7 @@ from pytfjs.ops.basic import (
     gathering,
     joining,
     logic,
+    methods,
     operators,
     reductions,
     shapes,

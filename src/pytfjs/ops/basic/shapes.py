@@ -2,23 +2,28 @@
 
 from __future__ import annotations
 
-from pytfjs.ops.basic.complex_numbers import conjugated
-from pytfjs.engine.convert import TensorLike
-from pytfjs.engine.convert import as_tensor
-from pytfjs.engine.dispatch import run
-from pytfjs.engine.tape import Gradients
-from pytfjs.engine.tape import gradient
-from pytfjs.engine.tensor import Tensor
-from pytfjs.ops.binding import method
 from pytfjs.core.shapes import Spec
+from pytfjs.engine.convert import TensorLike, as_tensor
+from pytfjs.engine.dispatch import run
+from pytfjs.engine.tape import Gradients, gradient
+from pytfjs.engine.tensor import Tensor
+from pytfjs.ops.basic.complex_numbers import conjugated
 from pytfjs.ops.basic.ranked import of_rank
-from pytfjs.ops.operands import integers
-from pytfjs.ops.operands import integer
-from pytfjs.ops.operands import integer_list
-from pytfjs.ops.operands import sum_to_shape
-from pytfjs.ops.operands import Integers
+from pytfjs.ops.binding import method
+from pytfjs.ops.operands import Integers, integer, integer_list, integers, sum_to_shape
 
-__all__ = ['broadcast_to', 'expand_dims', 'reshape', 'reverse', 'reverse1d', 'reverse2d', 'reverse3d', 'reverse4d', 'squeeze', 'transpose']
+__all__ = [
+    "broadcast_to",
+    "expand_dims",
+    "reshape",
+    "reverse",
+    "reverse1d",
+    "reverse2d",
+    "reverse3d",
+    "reverse4d",
+    "squeeze",
+    "transpose",
+]
 
 
 @method
@@ -29,6 +34,7 @@ def reshape(x: TensorLike, shape: Integers) -> Tensor:
     [[1.0, 2.0], [3.0, 4.0]]
     """
     return run("Reshape", as_tensor(x), shape=integer_list("reshape", "shape", shape))
+
 
 @gradient("Reshape")
 def reshape_gradient(dy: Tensor, x_spec: Spec) -> Gradients:
@@ -77,6 +83,7 @@ def broadcast_to(x: TensorLike, shape: Integers) -> Tensor:
     """
     return run("BroadcastTo", as_tensor(x), shape=integer_list("broadcast_to", "shape", shape))
 
+
 @gradient("BroadcastTo")
 def broadcast_to_gradient(dy: Tensor, x_spec: Spec) -> Gradients:
     return {"x": lambda: sum_to_shape(dy, x_spec.shape)}
@@ -94,8 +101,9 @@ def transpose(x: TensorLike, perm: Integers | None = None, conjugate: bool = Fal
     order = tuple([axis + x.rank if axis < 0 else axis for axis in listed])
     return run("Transpose", conjugated(x) if conjugate else x, perm=order)
 
+
 @gradient("Transpose")
-def transpose_gradient(dy: Tensor, perm: tuple[int, ...]: Tensor) -> Gradients:
+def transpose_gradient(dy: Tensor, perm: tuple[int, ...]) -> Gradients:
     return {"x": lambda: transpose(dy, [perm.index(a) for a in range(dy.rank)])}
 
 
@@ -114,7 +122,7 @@ reverse2d = of_rank(2, reverse)
 reverse3d = of_rank(3, reverse)
 reverse4d = of_rank(4, reverse)
 
+
 @gradient("Reverse")
 def reverse_gradient(dy: Tensor, dims: Integers | None) -> Gradients:
     return {"x": lambda: reverse(dy, dims)}
-
