@@ -45,7 +45,7 @@ def kernel_operation(op: TensorFlowOp, node: Node) -> Operation:
     results = None if gives_several else 1
     if not operands and not op.order:
         return Operation(call, role, results)
-    tensors = sorted((i for i in range(len(layout)) if i not in operands), key=layout.__getitem__)
+    tensors = [layout.index(position) for position in range(len(layout) - len(operands))]
 
     def function(*inputs: Any) -> Tensor | list[Tensor]:
         values = {operand.name: inputs[i] for i, operand in operands.items()}
