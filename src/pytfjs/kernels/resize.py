@@ -1,4 +1,4 @@
-"""Resizing of images. Positions are exact fractions, so that every backend picks the same pixels."""
+"""Resizing of images. Positions are exact fractions, so all backends pick the same pixels."""
 
 from __future__ import annotations
 

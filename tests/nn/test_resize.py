@@ -1,0 +1,65 @@
+import numpy as np
+import pytest
+from support import assert_close, normal
+
+import pytfjs as tf
+
+pytestmark = pytest.mark.usefixtures("every_backend")
+
+OPS = {"bilinear": tf.image.resize_bilinear, "nearest": tf.image.resize_nearest_neighbor}
+# The shape of the images, then size, align_corners and half_pixel_centers.
+CASES = [
+    ((1, 1, 5, 1), (3, 1), True, False),
+    ((2, 5, 7, 3), (8, 4), False, False),
+    ((2, 5, 9, 2), (9, 4), True, False),
+    ((0, 2, 2, 3), (3, 3), False, False),
+    ((2, 37, 16, 35), (16, 64), False, True),
+]
+
+
+def weights(kind, old, new, align_corners, half_pixel_centers):
+    """How much each output along an axis takes from each input."""
+    ratio = (old - 1) / (new - 1) if align_corners and new > 1 else old / new
+    positions = (np.arange(new) + 0.5 * half_pixel_centers) * ratio
+    if kind == "nearest":
+        return np.eye(old)[np.floor(positions + 0.5 * align_corners).astype(int)]
+    positions = np.clip(positions - 0.5 * half_pixel_centers, 0, old - 1)
+    return np.maximum(1 - abs(positions[:, None] - np.arange(old)), 0)
+
+
+def both_weights(kind, shape, size, *flags):
+    return [weights(kind, old, new, *flags) for old, new in zip(shape[1:3], size, strict=True)]
+
+
+@pytest.mark.parametrize("kind", OPS)
+@pytest.mark.parametrize(("shape", "size", "corners", "centers"), CASES)
+def test_resizing_matches_numpy(kind, shape, size, corners, centers):
+    x, matrices = normal(*shape), both_weights(kind, shape, size, corners, centers)
+    expected = np.einsum("bhwc,ih,jw->bijc", x, *matrices, optimize=True)
+    assert_close(OPS[kind](x, size, corners, centers), expected)
+
+
+def test_half_pixel_centers_line_up_the_edges():
+    y = tf.image.resize_bilinear([[[1], [2], [3]]], [1, 6], half_pixel_centers=True)
+    assert_close(y.data(), [1, 1.25, 1.75, 2.25, 2.75, 3])
+
+
+def test_only_nearest_neighbor_keeps_integers():
+    x = np.full((1, 1, 1), 17378479)
+    assert tf.image.resize_nearest_neighbor(x, [1, 2]).data().tolist() == [17378479] * 2
+    assert tf.image.resize_bilinear(x, [1, 2]).dtype == "float32"
+
+
+@pytest.mark.parametrize(
+    ("arguments", "message"),
+    [
+        ((normal(2, 2), [1, 1]), "resize_bilinear: images needs rank 3 or 4"),
+        ((normal(2, 2, 1), [3]), "size must be 2 whole sizes"),
+        ((normal(2, 2, 1), [3, 1.5]), "size must be 2 whole sizes"),
+        ((normal(0, 2, 1), [3, 3]), "no pixels"),
+        ((normal(2, 2, 1), [3, 3], True, True), "cannot both be set"),
+    ],
+)
+def test_bad_arguments_are_named(arguments, message):
+    with pytest.raises(ValueError, match=message):
+        tf.image.resize_bilinear(*arguments)
