@@ -1,0 +1,29 @@
+"""What reaches a layer beside its arguments: masks, the training flag and a place for penalties.
+
+They travel on their own, so that a layer made of other layers need not pass them on.
+"""
+
+from __future__ import annotations
+
+import weakref
+from contextvars import ContextVar
+
+from pytfjs.engine.tensor import Tensor
+
+is_training: ContextVar[bool] = ContextVar("is_training", default=False)
+# The scalars that layers add to the loss during one pass, if anybody collects them.
+penalties: ContextVar[list[Tensor] | None] = ContextVar("penalties", default=None)
+
+_masks: dict[int, Tensor] = {}
+
+
+def mask_of(x: object) -> Tensor | None:
+    """True for the steps of a sequence that count, and False for its padding."""
+    return _masks.get(x.id) if isinstance(x, Tensor) else None
+
+
+def with_mask(x: Tensor, mask: Tensor) -> Tensor:
+    if x.id not in _masks:
+        weakref.finalize(x, _masks.pop, x.id, None)
+    _masks[x.id] = mask
+    return x

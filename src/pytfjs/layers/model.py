@@ -1,0 +1,228 @@
+"""A graph of layers as one model."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Iterator, Mapping, Sequence
+from functools import cached_property
+from typing import Any, Self
+
+import numpy as np
+
+import pytfjs as tf
+from pytfjs.engine.convert import as_tensor
+from pytfjs.engine.jit import Jitted
+from pytfjs.engine.state import per_thread
+from pytfjs.engine.tensor import Tensor, from_host
+from pytfjs.layers.base import Layer
+from pytfjs.layers.network import Network
+from pytfjs.layers.serialization import built_in
+from pytfjs.layers.symbolic import (
+    SymbolicTensor,
+    alone_or_list,
+    leaves_of,
+    shapes_agree,
+)
+from pytfjs.layers.topology import read_graph
+from pytfjs.layers.variables import LayerVariable
+
+# `predict` takes at least TF.js's 32 rows at a time, and more while its tensors stay this small.
+_MIN_BATCH = 32
+_ELEMENTS_PER_BATCH = 2**18
+
+
+@built_in
+class LayersModel(Layer):
+    """The layers that lead from `inputs` to `outputs`. It can be a layer of another model.
+
+    >>> x = tf.input(shape=[4])
+    >>> model = tf.model(inputs=x, outputs=tf.layers.dense(units=2)(x))
+    >>> model.predict(tf.ones([3, 4])).shape
+    (3, 2)
+    """
+
+    class_name = "Model"
+    supports_masking = True
+    takes_list = True
+
+    def __init__(self, inputs: Any, outputs: Any, name: str | None = None) -> None:
+        super().__init__(name=name)
+        ends = [list(leaves_of(inputs)), list(leaves_of(outputs))]
+        if not all(ends) or not all(isinstance(x, SymbolicTensor) for x in leaves_of(ends)):
+            raise ValueError("a model's inputs and outputs must come from tf.input and from layers")
+        self.network = Network(*ends)
+        self.built = True
+
+    @classmethod
+    def from_config(cls, config: Mapping[str, Any]) -> Self:
+        return cls(*read_graph(config), name=config.get("name"))
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {k: v for k, v in super().__getstate__().items() if k != "_compiled"}
+
+    def __repr__(self) -> str:
+        return f"<{type(self).__name__} {self.name!r} of {len(self.layers)} layers>"
+
+    # Its parts
+
+    @property
+    def inputs(self) -> list[SymbolicTensor]:
+        return list(self.network.inputs)
+
+    @property
+    def outputs(self) -> list[SymbolicTensor]:
+        return list(self.network.outputs)
+
+    @property
+    def input(self) -> Any:
+        return alone_or_list(self.inputs)
+
+    @property
+    def output(self) -> Any:
+        return alone_or_list(self.outputs)
+
+    @property
+    def input_names(self) -> list[str]:
+        return [x.name for x in self.inputs]
+
+    @property
+    def output_names(self) -> list[str]:
+        return [y.name for y in self.outputs]
+
+    @property
+    def layers(self) -> list[Layer]:
+        return list(self.network.layers)
+
+    def get_layer(self, name: str | int | None = None, index: int | None = None) -> Layer:
+        """A layer by its name or its position."""
+        position = name if isinstance(name, int) else index
+        if position is not None:
+            return self.layers[position]
+        for layer in self.layers:
+            if layer.name == name:
+                return layer
+        raise ValueError(f"model {self.name!r} has no layer named {name!r}")
+
+    def sublayers(self) -> Iterator[tuple[str, Layer]]:
+        return ((layer.name, layer) for layer in self.layers)
+
+    def named_weights(self, scope: str = "") -> Iterator[tuple[str, LayerVariable]]:
+        for layer in self.layers:
+            yield from layer.named_weights(layer.name)
+
+    # As a layer
+
+    def call(self, inputs: Any) -> Any:
+        given = self._as_list(inputs)
+        tensors = [_cast(x, wanted) for x, wanted in zip(given, self.inputs, strict=True)]
+        return alone_or_list(self.network.evaluate(tensors, _apply))
+
+    def infer_outputs(self, inputs: Any, *args: Any, **kwargs: Any) -> Any:
+        self.build_once(inputs)
+        given = self._as_list(inputs)
+        if [_signature(x) for x in given] == [_signature(x) for x in self.inputs]:
+            outputs = self.outputs
+        else:
+            outputs = self.network.evaluate(given, _infer_outputs)
+        return alone_or_list([y.unconnected() for y in outputs])
+
+    def compute_mask(self, inputs: Any, mask: Any) -> None:
+        """None, since the outputs already carry the masks that their layers gave them."""
+
+    def _as_list(self, inputs: Any) -> list[Any]:
+        wanted = self.network.inputs
+        if isinstance(inputs, Mapping):
+            if inputs.keys() != set(self.input_names):
+                raise ValueError(f"the model's inputs are {self.input_names}, got {list(inputs)}")
+            return [inputs[x.name] for x in wanted]
+        if isinstance(inputs, list | tuple) and len(wanted) == 1:
+            # A list is either that of the inputs or that of one input's rows.
+            is_inputs = inputs and getattr(inputs[0], "shape", None) is not None
+            inputs = inputs if is_inputs and len(inputs[0].shape) == wanted[0].rank else [inputs]
+        given = list(inputs) if isinstance(inputs, list | tuple) else [inputs]
+        if len(given) != len(wanted):
+            raise ValueError(f"the model's inputs are {self.input_names}, got {len(given)} of them")
+        return given
+
+    # Predicting
+
+    def predict(self, x: Any, batch_size: int | None = None) -> Any:
+        """The output for a batch of inputs, or a list of them if the model has several.
+
+        Several inputs go in a list, or in a dict by name. The model is compiled at the first call
+        for each shape, and a long input runs in batches of `batch_size` rows.
+        """
+        compiled, usual_batch = self._compiled
+        if batch_size is not None and batch_size < 1:
+            raise ValueError(f"predict: batch_size must be positive, got {batch_size}")
+        rows = batch_size or usual_batch
+        if isinstance(x, np.ndarray | Tensor) and x.shape and x.shape[0] <= rows:
+            return compiled(x)
+        inputs = [
+            value if isinstance(value, np.ndarray) else as_tensor(value)
+            for value in self._as_list(x)
+        ]
+        self._check(inputs)
+        count = len(inputs[0]) if inputs[0].shape else 0
+        # A gradient or a trace must see the whole computation.
+        if count <= rows or per_thread.state.tapes or per_thread.state.tracer:
+            return compiled(*inputs)
+        arrays = [np.asarray(value) for value in inputs]
+        batches = [
+            list(leaves_of(compiled(*(array[start : start + rows] for array in arrays))))
+            for start in range(0, count, rows)
+        ]
+        return alone_or_list([from_host(np.concatenate(y)) for y in zip(*batches, strict=True)])
+
+    def predict_on_batch(self, x: Any) -> Any:
+        """Like `predict`, with all rows at once."""
+        return self.predict(x, batch_size=2**31)
+
+    @cached_property
+    def _compiled(self) -> tuple[Jitted[..., Any], int]:
+        """The compiled forward pass, and the number of rows that it is usually given."""
+        tensors = [*self.inputs, *(y for node in self.network.nodes for y in node.outputs)]
+        is_free = any(None in x.shape[1:] for x in tensors)
+        widest = math.inf if is_free else max(1, *(x.known_size for x in tensors))
+        rows = max(_MIN_BATCH, 2 ** int(_ELEMENTS_PER_BATCH // widest).bit_length() // 2)
+        stated = self.inputs[0].shape[0] if self.inputs[0].rank else None
+        return tf.jit(self._predict_batch), stated or rows
+
+    def _predict_batch(self, *inputs: Tensor) -> Any:
+        self._check(self._as_list(inputs))
+        try:
+            return self.apply(list(inputs), training=False)
+        except ValueError as error:
+            pairs = zip(self.input_names, inputs, strict=True)
+            given = ", ".join(f"input {name!r} of shape {list(x.shape)}" for name, x in pairs)
+            raise ValueError(f"the model cannot run on {given}: {error}") from error
+
+    def _check(self, inputs: Sequence[Any]) -> None:
+        for x, wanted in zip(inputs, self.inputs, strict=True):
+            if len(x.shape) != wanted.rank or not shapes_agree(x.shape[1:], wanted.shape[1:]):
+                lacks_batch = shapes_agree(x.shape, wanted.shape[1:])
+                hint = " (the first axis is the batch: pass x[None] for one item)" * lacks_batch
+                shapes = f"needs shape {list(wanted.shape)}, got {list(x.shape)}"
+                raise ValueError(f"input {wanted.name!r} {shapes}{hint}")
+            if x.shape[:1] != inputs[0].shape[:1]:
+                shapes = f"{list(x.shape)}, beside {list(inputs[0].shape)}"
+                raise ValueError(f"input {wanted.name!r} has another number of rows: {shapes}")
+
+
+def _apply(layer: Layer, /, *args: Any, **kwargs: Any) -> Any:
+    return layer.apply(*args, **kwargs)
+
+
+def _infer_outputs(layer: Layer, /, *args: Any, **kwargs: Any) -> Any:
+    return layer.infer_outputs(*args, **kwargs)
+
+
+def _signature(x: SymbolicTensor) -> tuple[Any, ...]:
+    return x.shape, x.dtype, x.is_masked
+
+
+def _cast(x: Any, wanted: SymbolicTensor) -> Tensor:
+    tensor = as_tensor(x)
+    if (tensor.dtype == "string") != (wanted.dtype == "string"):
+        raise ValueError(f"input {wanted.name!r} needs {wanted.dtype} values, got {tensor.dtype}")
+    return tensor if tensor.dtype == wanted.dtype else tf.cast(tensor, wanted.dtype)
