@@ -155,9 +155,7 @@ def _connect(calls: list[_Call], layers: Mapping[str, Layer]) -> _Results:
     declared = {(call.layer, call.number) for call in calls}
     for call, (name, number) in stuck:
         if (name, number) not in declared:
-            raise ValueError(
-                f"layer {call.layer!r} reads {name!r} (call {number}), which is absent"
-            )
+            raise ValueError(f"layer {call.layer!r} reads the absent call {number} of {name!r}")
     if stuck:
         raise ValueError(f"layer {stuck[0][0].layer!r} depends on a cycle of layers")
     return results

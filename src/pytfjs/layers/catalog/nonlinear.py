@@ -96,9 +96,10 @@ def softmax_over(scores: Tensor, axes: Axes, allowed: Tensor | None = None) -> T
     if allowed is not None:
         scores = scores + (1 - as_float(allowed)) * -1e9
     chosen = normalize_axes(axes, scores.rank)
-    if len(chosen) == 1:
-        return tf.softmax(scores, chosen[0])
-    return tf.exp(scores - tf.logsumexp(scores, chosen, True))
+    if chosen == (scores.rank - 1,):
+        return tf.softmax(scores)
+    weights = tf.exp(scores - tf.stop_gradient(tf.max(scores, chosen, True)))
+    return weights / tf.sum(weights, chosen, True)
 
 
 @built_in

@@ -126,7 +126,7 @@ class GlobalMaxPooling3D(GlobalPooling):
 
 @built_in
 class GlobalAveragePooling1D(GlobalPooling):
-    """The mean of each channel over all of a sequence. With `skip_masked`, padding does not count."""
+    """The mean of each channel over all of a sequence, without its padding if `skip_masked`."""
 
     # Keras skips it and TF.js does not.
     skip_masked: bool = False
