@@ -74,7 +74,7 @@ class Layer(Configurable):
         weights: Sequence[TensorLike] | None = None,
         **options: Any,
     ) -> None:
-        self.built = False
+        self.built = self._is_settled = False
         self.inbound_nodes: list[Node] = []
         self.input_spec: InputSpec | None = None
         self._own_weights: list[LayerVariable] = []
@@ -163,7 +163,7 @@ class Layer(Configurable):
         inputs = self._as_tensors(inputs)
         self.build_once(inputs)
         is_stated = type(self).compute_output_shape is not Layer.compute_output_shape
-        if is_stated and all(layer.built for _, layer in self.sublayers()):
+        if is_stated and self._is_settled:
             result = _per_shape(self.compute_output_shape(_shapes(inputs)), SymbolicTensor)
         else:
             result = outputs_by_tracing(self._run, (inputs, *args), kwargs)
@@ -183,9 +183,12 @@ class Layer(Configurable):
         if not self.built:
             self.build(_shapes(inputs))
             self.built = True
-            self._settle_weights()
+            if all(layer.built for _, layer in self.sublayers()):
+                self._settle_weights()
 
     def _settle_weights(self) -> None:
+        """Once all weights exist. Those of sublayers may have to wait for the first call."""
+        self._is_settled = True
         for name, weight in self.named_weights(self.name):
             weight.name = name
         if not self.trainable:
@@ -213,9 +216,8 @@ class Layer(Configurable):
             mask = alone_or_list(masks) if any(m is not None for m in masks) else None
         implied = {"training": context.is_training.get(), "mask": mask}
         wanted = _implied_parameters(type(self))
-        had_weights = self._initial_weights is None and all(s.built for _, s in self.sublayers())
         result = self.call(inputs, *args, **kwargs, **{name: implied[name] for name in wanted})
-        if not had_weights:
+        if not self._is_settled:
             self._settle_weights()
         outputs = list(leaves_of(result))
         for y, y_mask in zip(outputs, leaves_of(self.compute_mask(inputs, mask)), strict=False):
@@ -234,9 +236,10 @@ class Layer(Configurable):
         for label, value in vars(self).items():
             if isinstance(value, Layer):
                 yield label, value
-            elif isinstance(value, list | tuple | dict):
-                items = value.items() if isinstance(value, dict) else enumerate(value)
-                yield from ((f"{label}_{key}", x) for key, x in items if isinstance(x, Layer))
+            elif type(value) in (list, tuple, dict):
+                for key, item in value.items() if isinstance(value, dict) else enumerate(value):
+                    if isinstance(item, Layer):
+                        yield f"{label}_{key}", item
 
     def named_weights(self, scope: str) -> Iterator[tuple[str, LayerVariable]]:
         """Every weight in the order of creation, under the name that a file gives it."""

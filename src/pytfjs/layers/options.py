@@ -129,6 +129,11 @@ class Unfit(Exception):
 
 def conform(value: Any, hint: Any) -> Any:
     """The value in the annotation's form. An annotation that is not understood accepts anything."""
+    if type(hint) is type and hint in _SCALARS:
+        description, fits = _SCALARS[hint]
+        if type(value) is not hint and not fits(value):
+            raise Unfit(description)
+        return None if value is None else hint(value)
     origin, parts = get_origin(hint), getattr(hint, "__args__", ())
     if origin is Annotated:
         return hint.__metadata__[0](conform(value, parts[0]))
@@ -140,15 +145,12 @@ def conform(value: Any, hint: Any) -> Any:
         return _conform_to_any(value, parts)
     if origin is tuple:
         return _conform_items(value, parts)
-    if isinstance(hint, type) and hint in _SCALARS:
-        description, fits, convert = _SCALARS[hint]
-        if not fits(value):
-            raise Unfit(description)
-        return convert(value)
     return value
 
 
 def _conform_to_any(value: Any, hints: tuple[Any, ...]) -> Any:
+    if value is None and NoneType in hints:
+        return None
     wanted = []
     for hint in hints:
         try:
@@ -175,12 +177,12 @@ def _is_number(value: Any) -> bool:
     return isinstance(value, Real) and not isinstance(value, bool)
 
 
-_SCALARS: dict[type, tuple[str, Callable[[Any], bool], Callable[[Any], Any]]] = {
-    NoneType: ("None", lambda value: value is None, lambda value: None),
-    bool: ("True or False", lambda value: isinstance(value, Real) and value in (0, 1), bool),
-    int: ("an integer", lambda value: _is_number(value) and value % 1 == 0, int),
-    float: ("a number", _is_number, float),
-    str: ("a string", lambda value: isinstance(value, str), str),
+_SCALARS: dict[type, tuple[str, Callable[[Any], bool]]] = {
+    NoneType: ("None", lambda value: value is None),
+    bool: ("True or False", lambda value: isinstance(value, Real) and value in (0, 1)),
+    int: ("an integer", lambda value: _is_number(value) and value % 1 == 0),
+    float: ("a number", _is_number),
+    str: ("a string", lambda value: isinstance(value, str)),
 }
 
 
