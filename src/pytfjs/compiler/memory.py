@@ -17,17 +17,19 @@ def plan_arena(uses: Sequence[Iterable[Buffer]], alignment: int) -> tuple[dict[B
     ending: dict[int, list[tuple[int, int]]] = defaultdict(list)
     offsets: dict[Buffer, int] = {}
     alive: list[tuple[int, int]] = []  # (start, end), in order
-    size = 0
+    size = used = 0
     for moment, buffers in enumerate(moments):
         for buffer in buffers:
             if buffer not in offsets:
                 length = round_up(max(buffer.bytes, 1), alignment)
-                start = offsets[buffer] = _first_gap(alive, length)
+                start = offsets[buffer] = size if used == size else _first_gap(alive, length)
+                used += length
                 bisect.insort(alive, (start, start + length))
                 ending[last_use[buffer]].append((start, start + length))
                 size = max(size, start + length)
         for span in ending.pop(moment, ()):
             del alive[bisect.bisect_left(alive, span)]
+            used -= span[1] - span[0]
     return offsets, size
 
 

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from numbers import Real
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -39,7 +40,9 @@ def to_array(value: Any, dtype: DType | None = None) -> HostArray:
         raise ValueError("the rows of a tensor's values must all have the same length") from None
     check_size(array.shape)
     kind = array.dtype.kind
-    if kind in "OSUT" and not (kind == "O" and all(type(v) in (int, float) for v in array.flat)):
+    if kind == "O" and array.ndim and any(isinstance(item, Real) for item in array.flat):
+        array = _numbers(array)
+    elif kind in "OSUT" and not isinstance(value, int):
         return _strings(value, dtype)
     if dtype is None:
         has_array = is_plain and hasattr(_first_leaf(value), "dtype")
@@ -58,6 +61,14 @@ def to_array(value: Any, dtype: DType | None = None) -> HostArray:
         return np.array(array, order="C")
     with np.errstate(over="ignore"):
         return array.astype(NUMPY_DTYPES[dtype], order="C")
+
+
+def _numbers(objects: HostArray) -> HostArray:
+    for item in objects.flat:
+        if item is not None and not isinstance(item, Real):
+            raise TypeError(f"a tensor of numbers cannot hold a {type(item).__name__}")
+    # As in TF.js, a gap among numbers is zero.
+    return np.array([item or 0 for item in objects.flat], np.float64).reshape(objects.shape)
 
 
 def _first_leaf(value: Any) -> Any:

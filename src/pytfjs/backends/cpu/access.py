@@ -59,6 +59,12 @@ class MemoryAccess:
             return emitter.apply("icmp ne {t} {0}, zeroinitializer", "i1", value)
         return value
 
+    def prefetch(self, term: Scalar) -> None:
+        if ("prefetched", term) not in self._function.known:
+            pointer = self._pointer(term.attr, term.args[1], None)
+            self._function.effect(f"call void @llvm.prefetch({pointer}, i32 0, i32 2, i32 1)")
+            self._function.remember(("prefetched", term), pointer)
+
     def store(self, store: Store) -> None:
         emitter, slot = self._emitter, store.target
         (address,) = store.position

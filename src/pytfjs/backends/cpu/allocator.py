@@ -13,6 +13,7 @@ from pytfjs.core.dtypes import NUMPY_DTYPES, HostArray, item_size
 from pytfjs.core.shapes import Spec, round_up
 
 ALIGNMENT = 64
+_HUGE_PAGE = 2**21
 _SMALLEST_POOLED = 2**17
 _MAX_IDLE_BYTES = 2**28
 _MAX_IDLE_BLOCKS = 32
@@ -24,8 +25,11 @@ _per_thread = threading.local()
 
 
 def aligned_bytes(size: int) -> HostArray:
-    block = np.empty(size + ALIGNMENT, np.uint8)
-    start = -block.ctypes.data % ALIGNMENT
+    # NumPy asks for huge pages for a block of two or more, and they spare address translations.
+    is_large = size >= _HUGE_PAGE // 2
+    alignment = _HUGE_PAGE if is_large else ALIGNMENT
+    block = np.empty(round_up(size, alignment) + alignment, np.uint8)
+    start = -block.ctypes.data % alignment
     return block[start : start + size]
 
 

@@ -47,19 +47,22 @@ class CpuBackend(Backend):
     def prepare_kernel(
         self, kernel: Kernel, inputs: Sequence[Spec], attrs: Attrs, outputs: Sequence[Spec] | None
     ) -> Runner:
-        if kernel.numpy is not None and outputs is not None and len(outputs) == 1:
+        if kernel.numpy is not None and outputs is not None:
             specs = [*inputs, *outputs]
             is_small = all(spec.size <= SMALL_ELEMENTS for spec in specs)
             if (is_small or kernel.is_view) and not kernel.needs_host(specs):
                 function = partial(kernel.numpy, **attrs) if attrs else kernel.numpy
-                return _numpy_runner(function, outputs[0])
+                return _numpy_runner(function, outputs)
         return super().prepare_kernel(kernel, inputs, attrs, outputs)
 
 
-def _numpy_runner(function: Callable[..., Any], output: Spec) -> Runner:
-    dtype, as_array = NUMPY_DTYPES[output.dtype], np.asarray
+def _numpy_runner(function: Callable[..., Any], outputs: Sequence[Spec]) -> Runner:
+    dtypes, as_array = [NUMPY_DTYPES[output.dtype] for output in outputs], np.asarray
 
-    def run(*inputs: HostArray) -> tuple[HostArray]:
-        return (as_array(_quiet.run(function, *inputs), dtype, "C"),)
+    def run(*inputs: HostArray) -> Sequence[HostArray]:
+        result = _quiet.run(function, *inputs)
+        if isinstance(result, (list, tuple)):
+            return [as_array(part, dtype, "C") for part, dtype in zip(result, dtypes, strict=True)]
+        return (as_array(result, dtypes[0], "C"),)
 
     return run

@@ -224,6 +224,9 @@ class Emitter:
                 return self._not_negative(term.args[0])
             case "checked":
                 return self._checked(term)
+            case "prefetching":
+                self.memory.prefetch(term.args[1])
+                return self.scalar(term.args[0])
             case "reduce":
                 vector = self.widen(self.scalar(term.args[0]), self.lanes)
                 reduced = across_lanes(term.attr.kind, term.dtype, str(vector))

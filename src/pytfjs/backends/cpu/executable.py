@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from functools import cache, cached_property
 from typing import Any
 
-from pytfjs.backends.cpu.allocator import aligned_bytes, allocator_for
+from pytfjs.backends.cpu.allocator import ALIGNMENT, aligned_bytes, allocator_for
 from pytfjs.backends.cpu.launch import Scheduler
 from pytfjs.backends.cpu.phases import Launches, flattened, make_phases, schedule_plan
 from pytfjs.backends.cpu.table import Table
@@ -16,6 +16,7 @@ from pytfjs.backends.cpu.winograd import NOT_FINITE, use_winograd
 from pytfjs.compiler.arrays import Array
 from pytfjs.compiler.folding import fold_scale_into_weights
 from pytfjs.compiler.layout import Buffer
+from pytfjs.compiler.memory import plan_arena
 from pytfjs.compiler.plan import make_plan
 from pytfjs.compiler.reductions import runs_along_memory, split_long_reductions
 from pytfjs.compiler.scalar import Scalar
@@ -65,11 +66,12 @@ class CpuExecutable(Executable):
         return CpuExecutable(self._graph, winograd=False)
 
     def _prepare(self, parameters: Sequence[Any]) -> dict[Buffer, HostArray]:
+        buffers = dict.fromkeys([*self._call.constant_buffers, *self._preparation.constant_buffers])
+        # In one block and in the order of use, so that a prefetch runs on into the next kernel's.
+        offsets, size = plan_arena([[b for b in buffers if b.role == "prepared"]], ALIGNMENT)
+        block = aligned_bytes(size)
         constants = {
-            buffer: aligned_bytes(buffer.bytes)
-            if buffer.role == "prepared"
-            else parameters[buffer.position]
-            for buffer in {*self._preparation.constant_buffers, *self._call.constant_buffers}
+            b: block[offsets[b] :] if b in offsets else parameters[b.position] for b in buffers
         }
         if self._preparation.constant_buffers:
             self._preparation.bind(constants)(())

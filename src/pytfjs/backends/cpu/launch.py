@@ -16,13 +16,17 @@ from pytfjs.backends.cpu.target import Target
 from pytfjs.backends.cpu.tiling import Tiling, tile
 from pytfjs.compiler.layout import Buffer
 from pytfjs.compiler.nest import Binding, Nest, Step, with_used_slots
+from pytfjs.compiler.reductions import outermost_reductions
 from pytfjs.compiler.rows import Rows
-from pytfjs.compiler.statements import Store, statements_in
+from pytfjs.compiler.statements import Store, statements_in, terms_in
 from pytfjs.core.cache import BoundedCache
 from pytfjs.core.shapes import ceil_div
 
 # A start and a stop for each axis of a nest.
 Box: TypeAlias = tuple[tuple[int, int], ...]
+
+# Fewer rows than this would not pay for bringing a panel in.
+_MIN_BLOCK_ROWS = 96
 
 _libraries: BoundedCache[str, Library] = BoundedCache(4096)
 
@@ -170,14 +174,26 @@ class Scheduler:
             tiling = packed.tiling
             nest, slots = with_used_slots(nest.axes, packed.body)
             columns = splits[-1]
-            panels = max(1, self._target.cache_bytes // 2 // packed.panel_bytes)
-            block[columns] = panels * tiling.size(nest.axes[columns])
-            batches = [i for i in splits if nest.axes[i] in set(tiling.outermost)]
-            rows = math.prod(nest.axes[i].extent for i in splits[:-1] if i not in batches)
+            batches = [i for i in splits[:-1] if nest.axes[i] in set(tiling.outermost)]
+            rows = [i for i in splits[:-1] if i not in batches]
+            if tiling.vector_axis in set(tiling.outermost):
+                self._limit_rows(nest, tiling, rows, block)
             # Where the panels are the larger operand, each thread should read only some.
-            first = [*batches, columns] if rows < nest.axes[columns].extent else batches
-            splits = [*first, *(axis for axis in splits if axis not in first)]
+            is_wide = math.prod(nest.axes[i].extent for i in rows) < nest.axes[columns].extent
+            splits = [*batches, columns, *rows] if is_wide else [*batches, *rows, columns]
         return _Scheduled(self._routine(nest, tiling, cycles, block, splits), slots, packing)
+
+    def _limit_rows(
+        self, nest: Nest, tiling: Tiling, rows: Sequence[int], block: list[int]
+    ) -> None:
+        """Every panel reads the rows again, so a call takes no more of them than stay in cache."""
+        (reduction,) = outermost_reductions(terms_in(nest.body))
+        depth = reduction.attr.over[-1].extent
+        room = max(self._target.cache_bytes // 2 // (4 * depth), _MIN_BLOCK_ROWS)
+        for axis in reversed(rows):
+            size = tiling.size(nest.axes[axis])
+            block[axis] = min(block[axis], max(room // size, 1) * size)
+            room //= block[axis]
 
     def _routine(
         self, nest: Nest, tiling: Tiling, cycles: float, block: list[int], splits: list[int]

@@ -4,16 +4,29 @@ from __future__ import annotations
 
 import math
 from dataclasses import replace
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
-from pytfjs.backends.cpu.tiling import Tiling
-from pytfjs.compiler.index import axes_of, least, ravel, variable
+from pytfjs.backends.cpu.tiling import Panel, Tiling
+from pytfjs.compiler.index import Index, axes_of, least, ravel, variable
 from pytfjs.compiler.nest import Nest, canonical
 from pytfjs.compiler.reductions import outermost_reductions
 from pytfjs.compiler.scalar import Scalar, load
 from pytfjs.compiler.statements import Block, Slot, Store, map_terms, terms_in
-from pytfjs.compiler.terms import Rewriter, Substitution
+from pytfjs.compiler.terms import Rewriter, Substitution, intern
 from pytfjs.core.shapes import ceil_div
+
+# Panels that together are no larger than this stay in the first-level cache.
+_RESIDENT_ELEMENTS = 5_000
+_CACHE_LINE_ELEMENTS = 16
+
+
+class Prefetching(Scalar):
+    """`args[0]`, with a hint that the load `args[1]` will come soon. That may be out of bounds."""
+
+    __slots__ = ()
+
+    def with_args(self, args: tuple[Any, ...]) -> Scalar:
+        return intern(Prefetching, "prefetching", args, None, self.dtype)
 
 
 class Packed(NamedTuple):
@@ -23,7 +36,6 @@ class Packed(NamedTuple):
     body: Block
     tiling: Tiling
     size: int
-    panel_bytes: int
 
 
 def pack(nest: Nest, operand: Scalar, tiling: Tiling) -> Packed:
@@ -46,14 +58,26 @@ def pack(nest: Nest, operand: Scalar, tiling: Tiling) -> Packed:
     store = Store(slot._replace(is_written=True), (ravel(index, shape),), place(operand))
     copy, _ = canonical([i for i in index if not i.is_constant], (store,), ())
 
-    start, within = variable(axis.extent), variable(width)
-    address = ravel(batches, batch_shape) * (panels * depth * width) + start * depth
-    address += ravel(counters, depth_shape) * width + within
-    body = map_terms(nest.body, Rewriter(lambda term: term, {operand: load(slot, (address,))}))
+    rows = [other for other in nest.axes if other not in operand.variables]
+    turns = math.prod(ceil_div(row.extent, tiling.size(row)) for row in rows)
+    stand_ins = Panel(variable(axis.extent), variable(width), variable(turns))
+    start = ravel(batches, batch_shape) * (panels * depth * width) + stand_ins.start * depth
+    step = ravel(counters, depth_shape)
+    packed = load(slot, (start + step * width + stand_ins.column,))
+    outermost = tuple(batches)
+    if math.prod(shape) > _RESIDENT_ELEMENTS and turns > 1:
+        # One panel serves all rows, and meanwhile the next one comes in from memory.
+        outermost += (axis,)
+        ahead = load(slot, (start + depth * width + _paced(stand_ins.turn, step, depth, width),))
+        packed = intern(Prefetching, "prefetching", (packed, ahead), None, packed.dtype)
+    body = map_terms(nest.body, Rewriter(lambda term: term, {operand: packed}))
     return Packed(
-        copy,
-        body,
-        replace(tiling, panel=(start, within), outermost=tuple(batches)),
-        math.prod(shape),
-        depth * width * 4,
+        copy, body, replace(tiling, panel=stand_ins, outermost=outermost), math.prod(shape)
     )
+
+
+def _paced(turn: Index, step: Index, depth: int, width: int) -> Index:
+    """A position that crosses a panel during the first tiles that use the one before."""
+    wanted = ceil_div(4 * width, turn.extent)
+    pace = min(max(2 ** (wanted - 1).bit_length(), 4), _CACHE_LINE_ELEMENTS)
+    return (least(turn, ceil_div(width, pace) - 1) * depth + step) * pace

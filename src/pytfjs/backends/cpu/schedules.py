@@ -187,6 +187,11 @@ class _Search:
         counts = {axis: len(base.offsets(axis)) for axis in base.sizes}
         columns = math.prod(counts.values())
         costs = [_access_cost(access, vector_axis, base.lanes) for access in inner.accesses]
+        # A vector that is not packed is new to the first-level cache about as often as not.
+        costs = [
+            c + (vector_axis in a.address.variables)
+            for c, a in zip(costs, inner.accesses, strict=True)
+        ]
         moving = [access.address.variables for access in inner.accesses]
         if packed is not None:
             costs, moving = [*costs, 1], [*moving, packed.variables]

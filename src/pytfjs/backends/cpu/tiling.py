@@ -15,7 +15,7 @@ from operator import and_
 from typing import NamedTuple
 
 from pytfjs.compiler.fusion import guarded
-from pytfjs.compiler.index import Index, as_index, clamp, least, variable
+from pytfjs.compiler.index import Index, as_index, clamp, greatest, least, variable
 from pytfjs.compiler.nest import Nest
 from pytfjs.compiler.reductions import outermost_reductions
 from pytfjs.compiler.scalar import (
@@ -38,6 +38,15 @@ from pytfjs.compiler.statements import (
     terms_in,
 )
 from pytfjs.compiler.terms import Rewriter, Substitution, Term, walk
+from pytfjs.core.shapes import ceil_div
+
+
+class Panel(NamedTuple):
+    """The variables that stand for a tile's place in the address of a packed operand."""
+
+    start: Index  # along the vector axis, if the tile never stepped back
+    column: Index  # within the tile's vectors
+    turn: Index  # about how many tiles of this call have used the panel before
 
 
 @dataclass
@@ -47,15 +56,13 @@ class Tiling:
     lanes: int = 1
     # Elements in a tile along each axis, 1 if not given. For a counter: those of one iteration.
     sizes: dict[Index, int] = field(default_factory=dict)
-    # Axes whose loops go around all others. The vector axis's is always the innermost.
+    # Axes whose loops go around all others. Unless it is one, the vector axis's is the innermost.
     outermost: tuple[Index, ...] = ()
     # Counters of reductions that are written out instead of looped over.
     unrolled: frozenset[Index] = frozenset()
     # Whether neighbouring elements' windows overlap along the innermost counter.
     is_sliding: bool = False
-    # In a packed operand's address, these stand for the vector axis: where the tile would start
-    # if it never stepped back, and the position within the tile's vectors.
-    panel: tuple[Index, Index] | None = None
+    panel: Panel | None = None
 
     def size(self, axis: Index) -> int:
         return self.sizes.get(axis, 1)
@@ -79,6 +86,7 @@ def tile(nest: Nest, tiling: Tiling) -> Tiled:
     settings: list[Index] = []
     counters: dict[Index, Index] = {}
     starts: dict[Index, Index] = {}
+    turn = as_index(0)
     for number, axis in enumerate(nest.axes):
         size = tiling.size(axis)
         begin = variable(axis.extent, ("setting", number, "begin"))
@@ -87,8 +95,12 @@ def tile(nest: Nest, tiling: Tiling) -> Tiled:
         is_whole = size == axis.extent and size > 1
         counters[axis] = as_index(0) if is_whole else variable(axis.extent, ("tile", number))
         starts[axis] = counters[axis] if size == 1 else least(counters[axis], end - size)
-    block = _Tile(nest, tiling, lane, counters).with_fast_interior(starts)
-    heights = {tiling.vector_axis: -1, **dict.fromkeys(tiling.outermost, 1)}
+        if axis not in set(tiling.outermost) and not is_whole:
+            turn = turn * ceil_div(axis.extent, size) + greatest(counters[axis] - begin, 0) // size
+    if tiling.panel and tiling.vector_axis is not None:
+        starts |= {tiling.panel.start: counters[tiling.vector_axis], tiling.panel.turn: turn}
+    block = _Tile(nest, tiling, lane).with_fast_interior(starts)
+    heights = {tiling.vector_axis: -1, **{a: n for n, a in enumerate(tiling.outermost[::-1], 1)}}
     for number, axis in sorted(enumerate(nest.axes), key=lambda a: (heights.get(a[1], 0), -a[0])):
         if not counters[axis].is_constant:
             begin, end = settings[2 * number : 2 * number + 2]
@@ -101,8 +113,8 @@ def tile(nest: Nest, tiling: Tiling) -> Tiled:
 
 
 class _Tile:
-    def __init__(self, nest: Nest, tiling: Tiling, lane: Index, counters: Mapping[Index, Index]):
-        self._nest, self._tiling, self._lane, self._counters = nest, tiling, lane, counters
+    def __init__(self, nest: Nest, tiling: Tiling, lane: Index) -> None:
+        self._nest, self._tiling, self._lane = nest, tiling, lane
 
     def with_fast_interior(self, starts: dict[Index, Index]) -> Block:
         """Masked loads are slow, so tiles clear of the vector axis's edges get their own code."""
@@ -138,10 +150,8 @@ class _Tile:
             if tiling.vector_axis in places:
                 places[tiling.vector_axis] += self._lane
                 if tiling.panel:
-                    start, column = tiling.panel
-                    places[start] = self._counters[tiling.vector_axis]
-                    places[column] = offsets[-1][0] * tiling.lanes + self._lane
-            copies += map_terms(self._nest.body, Substitution(places))
+                    places[tiling.panel.column] = offsets[-1][0] * tiling.lanes + self._lane
+            copies += map_terms(self._nest.body, Substitution({**starts, **places}))
         if not self._nest.is_pure:
             return self._in_turn(copies)
         return self._with_reductions(copies)
