@@ -189,7 +189,10 @@ def prepare(models: list[catalog.Model], args: argparse.Namespace) -> None:
             if not (peers.converted_folder(model.name, args.batch) / "model.xml").exists():
                 print(f"converting {model.name} for the peers", flush=True)
                 command = [peers.PYTHON, HERE / "convert_for_peers.py", model.name, str(args.batch)]
-                subprocess.check_call(command, env=os.environ | peers.ENVIRONMENT)
+                environment = os.environ | peers.ENVIRONMENT
+                done = subprocess.run(command, env=environment, capture_output=True, text=True)
+                if done.returncode:  # the peers then fail on this model, and the rest goes on
+                    print(done.stderr[-1000:], file=sys.stderr)
 
 
 def parse_arguments() -> argparse.Namespace:
