@@ -14,6 +14,7 @@ from pytfjs.ops.special import *
 
 # The rest loads on first use, so that a program pays only for the kind of model that it runs.
 if _typing.TYPE_CHECKING:
+    from pytfjs import convert as convert
     from pytfjs import data as data
     from pytfjs import io as io
     from pytfjs import layers as layers
@@ -24,7 +25,7 @@ if _typing.TYPE_CHECKING:
     from pytfjs.models.toplevel import *
     from pytfjs.train.toplevel import *
 else:
-    _NAMESPACES = ("data", "io", "layers", "models", "train")
+    _NAMESPACES = ("convert", "data", "io", "layers", "models", "train")
     _PACKAGES = ("models", "graph_model", "layers", "train")
 
     def __getattr__(name: str) -> object:
