@@ -1,0 +1,1 @@
+"""To and from other ecosystems: ONNX, safetensors and Keras."""
