@@ -129,7 +129,7 @@ class LayersModel(Layer):
     def compute_mask(self, inputs: Any, mask: Any) -> None:
         """None, since the outputs already carry the masks that their layers gave them."""
 
-    def _as_list(self, inputs: Any) -> list[Any]:
+    def _as_list(self, inputs: Any) -> Sequence[Any]:
         wanted = self.network.inputs
         if isinstance(inputs, Mapping):
             if inputs.keys() != set(self.input_names):
@@ -139,8 +139,10 @@ class LayersModel(Layer):
             # A list is either that of the inputs or that of one input's rows.
             is_inputs = inputs and getattr(inputs[0], "shape", None) is not None
             inputs = inputs if is_inputs and len(inputs[0].shape) == wanted[0].rank else [inputs]
-        given = list(inputs) if isinstance(inputs, list | tuple) else [inputs]
-        if len(given) != len(wanted):
+        return self._counted(list(inputs) if isinstance(inputs, list | tuple) else [inputs])
+
+    def _counted(self, given: Sequence[Any]) -> Sequence[Any]:
+        if len(given) != len(self.network.inputs):
             raise ValueError(f"the model's inputs are {self.input_names}, got {len(given)} of them")
         return given
 
@@ -189,7 +191,7 @@ class LayersModel(Layer):
         return tf.jit(self._predict_batch), stated or rows
 
     def _predict_batch(self, *inputs: Tensor) -> Any:
-        self._check(self._as_list(inputs))
+        self._check(inputs)
         try:
             return self.apply(list(inputs), training=False)
         except ValueError as error:
@@ -198,7 +200,7 @@ class LayersModel(Layer):
             raise ValueError(f"the model cannot run on {given}: {error}") from error
 
     def _check(self, inputs: Sequence[Any]) -> None:
-        for x, wanted in zip(inputs, self.inputs, strict=True):
+        for x, wanted in zip(self._counted(inputs), self.inputs, strict=True):
             if len(x.shape) != wanted.rank or not shapes_agree(x.shape[1:], wanted.shape[1:]):
                 lacks_batch = shapes_agree(x.shape, wanted.shape[1:])
                 hint = " (the first axis is the batch: pass x[None] for one item)" * lacks_batch
