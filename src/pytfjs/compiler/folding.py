@@ -1,4 +1,4 @@
-"""Fold constant scales and shifts after a contraction, such as batch norm, into its weights."""
+"""Rewrites of a contraction's constant weights, such as folding batch norm into them."""
 
 from __future__ import annotations
 
@@ -62,10 +62,24 @@ def fold_scale_into_weights(array: Array) -> None:
         array.recipe = Formula(axes, Rewriter(lambda term: term, {top: folded})(body))
 
 
+def put_depth_last(array: Array, lanes: int) -> None:
+    """With fewer outputs than lanes, store the weights so that vectors can run along the sum."""
+    contraction = lone_contraction(array)
+    if contraction is None or array.rank == 0:
+        return
+    assert isinstance(array.recipe, Formula)
+    axes, over, weights = array.recipe.axes, contraction.attr.over, contraction.args[1]
+    if 1 < axes[-1].extent < lanes <= over[-1].extent and weights.variables <= {axes[-1], *over}:
+        moved = {weights: _copy_of(weights, (axes[-1], *over))}
+        array.recipe = Formula(axes, Rewriter(lambda term: term, moved)(array.recipe.body))
+
+
 def _stored(value: Scalar, axes: Sequence[Index]) -> Scalar:
-    """A read of the value, which is prepared once."""
-    if value.op in ("load", "const"):
-        return value
+    return value if value.op in ("load", "const") else _copy_of(value, axes)
+
+
+def _copy_of(value: Scalar, axes: Sequence[Index]) -> Scalar:
+    """A read of the value from an array over the given variables, which is prepared once."""
     free = [axis for axis in axes if axis in value.variables]
 
     def element(*index: Index) -> Scalar:

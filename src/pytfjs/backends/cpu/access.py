@@ -62,7 +62,8 @@ class MemoryAccess:
     def prefetch(self, term: Scalar) -> None:
         if ("prefetched", term) not in self._function.known:
             pointer = self._pointer(term.attr, term.args[1], None)
-            self._function.effect(f"call void @llvm.prefetch({pointer}, i32 0, i32 2, i32 1)")
+            kind = "i32 1, i32 3" if term.attr.is_written else "i32 0, i32 2"
+            self._function.effect(f"call void @llvm.prefetch({pointer}, {kind}, i32 1)")
             self._function.remember(("prefetched", term), pointer)
 
     def store(self, store: Store) -> None:

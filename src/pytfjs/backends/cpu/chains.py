@@ -16,6 +16,7 @@ _BARRIER_CYCLES = 2500
 _CALL_CYCLES = 100
 # For each byte that comes from, or goes to, beyond a core's own caches.
 _TRAFFIC_CYCLES = 0.08
+_SHARED_CACHE_BYTES = 2**22
 # The part of a core's cache that a band's windows should fill at most.
 _BAND_SHARE = 0.4
 # Below this size of an image's windows, planning each image by itself costs more than it gains.
@@ -56,8 +57,10 @@ class ChainPlanner:
 
     def _traffic(self, buffers: set[Buffer]) -> float:
         """For one thread. Small results are still in the cache of the core that wrote them."""
-        sizes = (buffer.bytes / self._threads for buffer in buffers if not buffer.is_constant)
-        return sum(size * min(2 * size / self._cache_bytes, 1) for size in sizes) * _TRAFFIC_CYCLES
+        sizes = [buffer.bytes / self._threads for buffer in buffers if not buffer.is_constant]
+        missed = sum(size * min(2 * size / self._cache_bytes, 1) for size in sizes)
+        from_memory = max(sum(sizes) - _SHARED_CACHE_BYTES / self._threads, 0)
+        return (missed + 2 * from_memory) * _TRAFFIC_CYCLES
 
     def _alone(self, launch: Launch) -> float:
         cycles = launch.routine.cycles

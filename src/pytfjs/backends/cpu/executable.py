@@ -14,7 +14,7 @@ from pytfjs.backends.cpu.target import Target, host_target
 from pytfjs.backends.cpu.threads import thread_count
 from pytfjs.backends.cpu.winograd import NOT_FINITE, use_winograd
 from pytfjs.compiler.arrays import Array
-from pytfjs.compiler.folding import fold_scale_into_weights
+from pytfjs.compiler.folding import fold_scale_into_weights, put_depth_last
 from pytfjs.compiler.layout import Buffer
 from pytfjs.compiler.memory import plan_arena
 from pytfjs.compiler.plan import make_plan
@@ -40,6 +40,7 @@ def schedule_graph(
         fold_scale_into_weights(array)
         if winograd:
             use_winograd(array, target.lanes)
+        put_depth_last(array, target.lanes)
         split_long_reductions(array, _block_size)
 
     preparation, call = schedule_plan(make_plan(graph, refine), Scheduler(target))

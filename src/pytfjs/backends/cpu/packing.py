@@ -4,29 +4,20 @@ from __future__ import annotations
 
 import math
 from dataclasses import replace
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
+from pytfjs.backends.cpu.prefetch import LINE_ELEMENTS, prefetching
 from pytfjs.backends.cpu.tiling import Panel, Tiling
 from pytfjs.compiler.index import Index, axes_of, least, ravel, variable
 from pytfjs.compiler.nest import Nest, canonical
 from pytfjs.compiler.reductions import outermost_reductions
 from pytfjs.compiler.scalar import Scalar, load
 from pytfjs.compiler.statements import Block, Slot, Store, map_terms, terms_in
-from pytfjs.compiler.terms import Rewriter, Substitution, intern
+from pytfjs.compiler.terms import Rewriter, Substitution
 from pytfjs.core.shapes import ceil_div
 
 # Panels that together are no larger than this stay in the first-level cache.
-_RESIDENT_ELEMENTS = 5_000
-_CACHE_LINE_ELEMENTS = 16
-
-
-class Prefetching(Scalar):
-    """`args[0]`, with a hint that the load `args[1]` will come soon. That may be out of bounds."""
-
-    __slots__ = ()
-
-    def with_args(self, args: tuple[Any, ...]) -> Scalar:
-        return intern(Prefetching, "prefetching", args, None, self.dtype)
+RESIDENT_ELEMENTS = 5_000
 
 
 class Packed(NamedTuple):
@@ -65,11 +56,11 @@ def pack(nest: Nest, operand: Scalar, tiling: Tiling) -> Packed:
     step = ravel(counters, depth_shape)
     packed = load(slot, (start + step * width + stand_ins.column,))
     outermost = tuple(batches)
-    if math.prod(shape) > _RESIDENT_ELEMENTS and turns > 1:
+    if math.prod(shape) > RESIDENT_ELEMENTS and turns > 1:
         # One panel serves all rows, and meanwhile the next one comes in from memory.
         outermost += (axis,)
-        ahead = load(slot, (start + depth * width + _paced(stand_ins.turn, step, depth, width),))
-        packed = intern(Prefetching, "prefetching", (packed, ahead), None, packed.dtype)
+        ahead = start + depth * width + _paced(stand_ins.turn, step, depth, width)
+        packed = prefetching(packed, slot, ahead)
     body = map_terms(nest.body, Rewriter(lambda term: term, {operand: packed}))
     return Packed(
         copy, body, replace(tiling, panel=stand_ins, outermost=outermost), math.prod(shape)
@@ -79,5 +70,5 @@ def pack(nest: Nest, operand: Scalar, tiling: Tiling) -> Packed:
 def _paced(turn: Index, step: Index, depth: int, width: int) -> Index:
     """A position that crosses a panel during the first tiles that use the one before."""
     wanted = ceil_div(4 * width, turn.extent)
-    pace = min(max(2 ** (wanted - 1).bit_length(), 4), _CACHE_LINE_ELEMENTS)
+    pace = min(max(2 ** (wanted - 1).bit_length(), 4), LINE_ELEMENTS)
     return (least(turn, ceil_div(width, pace) - 1) * depth + step) * pace

@@ -13,6 +13,7 @@ from typing import NamedTuple
 
 from pytfjs.backends.cpu.access import MAX_SHUFFLED_STRIDE
 from pytfjs.backends.cpu.emitter import varying_variables
+from pytfjs.backends.cpu.packing import RESIDENT_ELEMENTS
 from pytfjs.backends.cpu.target import Target
 from pytfjs.backends.cpu.tiling import Tiling
 from pytfjs.compiler.index import Index
@@ -181,7 +182,9 @@ class _Search:
         steps = counter.extent if counter in base.unrolled else 1
         iterations = steps_of(reduction) // counter.extent
         if is_across:
-            iterations *= ceil_div(counter.extent, base.size(counter))
+            whole, rest = divmod(counter.extent, base.size(counter))
+            # Masked steps are slow, and so is entering a short loop.
+            iterations *= whole + 3 * ceil_div(rest, base.lanes) + (whole > 1)
         else:
             iterations *= counter.extent // steps
         counts = {axis: len(base.offsets(axis)) for axis in base.sizes}
@@ -194,7 +197,9 @@ class _Search:
         ]
         moving = [access.address.variables for access in inner.accesses]
         if packed is not None:
-            costs, moving = [*costs, 1], [*moving, packed.variables]
+            is_resident = steps_of(reduction) * columns * base.lanes <= RESIDENT_ELEMENTS
+            cost = 1 if is_resident else base.lanes / 3
+            costs, moving = [*costs, cost], [*moving, packed.variables]
         widths = [math.prod(n for axis, n in counts.items() if axis in v) for v in moving]
         slides = [self._slide(access, rows_axis, counter) for access in inner.accesses]
         held = sum(w for w, v in zip(widths, moving, strict=True) if rows_axis not in v)

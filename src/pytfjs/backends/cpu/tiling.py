@@ -14,6 +14,7 @@ from functools import partial, reduce
 from operator import and_
 from typing import NamedTuple
 
+from pytfjs.backends.cpu.prefetch import tile_hints
 from pytfjs.compiler.fusion import guarded
 from pytfjs.compiler.index import Index, as_index, clamp, greatest, least, variable
 from pytfjs.compiler.nest import Nest
@@ -154,6 +155,10 @@ class _Tile:
             copies += map_terms(self._nest.body, Substitution({**starts, **places}))
         if not self._nest.is_pure:
             return self._in_turn(copies)
+        if tiling.vector_axis is not None and tiling.vector_axis in set(tiling.outermost):
+            vectors = len(tiling.offsets(tiling.vector_axis))
+            hints = tile_hints(copies, self._lane, vectors, len(copies) // vectors)
+            return (*hints, *self._with_reductions(copies))
         return self._with_reductions(copies)
 
     def _in_turn(self, block: Sequence[Statement]) -> Block:
@@ -276,7 +281,8 @@ class _Tile:
         for (term, total), place in order:
             operands = (guarded(place(arg), mask) for arg in term.args)
             value = accumulate(term.attr.kind, total, *operands)
-            updates.append(Assign(total, select(mask, value, total)))
+            adds_zero = term.attr.of_parts == "sum"
+            updates.append(Assign(total, value if adds_zero else select(mask, value, total)))
         return self._with_reductions(updates)
 
     def _across_lanes(
