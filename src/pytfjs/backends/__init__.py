@@ -17,7 +17,7 @@ def _built_in(name: str) -> Callable[[], Backend]:
     return create
 
 
-FACTORIES: dict[str, Callable[[], Backend]] = {name: _built_in(name) for name in ["cpu"]}
+FACTORIES: dict[str, Callable[[], Backend]] = {name: _built_in(name) for name in ["cpu", "webgpu", "cuda", "tensorflow"]}
 STARTED: dict[str, Backend] = {}
 _lock = threading.RLock()
 

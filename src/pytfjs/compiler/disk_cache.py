@@ -4,12 +4,17 @@ from __future__ import annotations
 
 import hashlib
 import os
+import sys
 import tempfile
 from collections.abc import Callable
 from contextlib import suppress
+from functools import cache
 from pathlib import Path
 
+import numpy as np
 import platformdirs
+
+from pytfjs.core.graph import Graph, all_nodes, structure_of
 
 MAX_BYTES = 256 * 2**20
 _DIGEST_BYTES = 32
@@ -37,6 +42,23 @@ def cached_bytes(key: str, build: Callable[[], bytes]) -> bytes:
         if int(name, 16) % _TRIM_ONE_IN == 0:
             trim(path.parent, MAX_BYTES)
     return content
+
+
+def graph_identity(graph: Graph, backend_source: Path) -> str | None:
+    """Text that differs wherever a backend's code for a graph may; None if a user's kernel may."""
+    if not all(node.kernel.is_built_in for node in all_nodes(graph)):
+        return None
+    return f"{_source_digest(backend_source)} {structure_of(graph)}"
+
+
+@cache
+def _source_digest(backend_source: Path) -> str:
+    package = Path(__file__).parents[1]
+    digest = hashlib.sha256(f"{sys.version} {np.__version__}".encode())
+    for folder in (package / "core", package / "compiler", package / "kernels", backend_source):
+        for file in sorted(filter(Path.is_file, folder.iterdir())):
+            digest.update(file.read_bytes())
+    return digest.hexdigest()
 
 
 def _digest(name: str, content: bytes) -> bytes:

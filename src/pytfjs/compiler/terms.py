@@ -12,7 +12,7 @@ from typing import Any, TypeVar, cast
 
 T = TypeVar("T", bound="Term")
 
-_MAX_INTERNED = 100_000
+_MAX_INTERNED = 50_000
 _interned: dict[tuple[Any, ...], Any] = {}
 _NOTHING: frozenset[Any] = frozenset()
 
@@ -55,11 +55,6 @@ def intern(cls: type[T], op: str, args: tuple[Any, ...], attr: Any, *details: An
             _interned.clear()
         term = _interned[key] = cls(op, args, attr, *details)
     return term
-
-
-def forget_terms() -> None:
-    """Free the terms of a finished compilation."""
-    _interned.clear()
 
 
 def walk(roots: Iterable[Term]) -> Iterator[Any]:

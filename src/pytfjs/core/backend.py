@@ -55,6 +55,11 @@ class Backend(ABC):
     # Data of exactly this type needs no `adopt`.
     data_type: type
 
+    @property
+    def description(self) -> str:
+        """What it runs on, for people."""
+        return self.name
+
     @abstractmethod
     def adopt(self, data: Data) -> Data:
         """The same values where this backend wants them. They may come from any backend."""

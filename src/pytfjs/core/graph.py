@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Hashable, Iterable, Sequence
+from collections.abc import Hashable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 
 from pytfjs.core.dtypes import HostArray
@@ -85,6 +85,15 @@ class Subgraph:
     """A graph as a kernel's attribute. Equal ones share compiled code."""
 
     structure: Hashable
-    graph: Graph = field(compare=False)
+    graph: Graph = field(compare=False, repr=False)
     # False if it was traced from Python that set gradients, which a graph does not record.
     is_differentiable: bool = True
+
+
+def all_nodes(graph: Graph) -> Iterator[Node]:
+    """Those of its loops' bodies too."""
+    for node in graph.nodes:
+        yield node
+        for value in node.attrs.values():
+            if isinstance(value, Subgraph):
+                yield from all_nodes(value.graph)

@@ -31,6 +31,11 @@ class Kernel:
     optional: Mapping[str, float] = field(default_factory=dict)
     # Whether `numpy` gives a view, and so is the fastest form at any size.
     is_view: bool = False
+    # Whether it is pytfjs's own, so that its name says what it computes.
+    is_built_in: bool = False
+
+    def __repr__(self) -> str:
+        return f"Kernel({self.name!r})"
 
     @cached_property
     def _parameters(self) -> list[inspect.Parameter]:

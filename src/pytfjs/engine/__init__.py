@@ -11,7 +11,7 @@ from pytfjs.engine.gradients import (
 )
 from pytfjs.engine.jit import jit, time_kernels
 from pytfjs.engine.scan import scan
-from pytfjs.engine.state import backend, get_backend, set_backend
+from pytfjs.engine.state import backend, backend_names, get_backend, set_backend
 from pytfjs.engine.tensor import Tensor
 from pytfjs.engine.variable import Variable
 
@@ -19,6 +19,7 @@ __all__ = [
     "Tensor",
     "Variable",
     "backend",
+    "backend_names",
     "custom_grad",
     "get_backend",
     "grad",

@@ -8,7 +8,7 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from typing import TYPE_CHECKING
 
-from pytfjs.backends import find_backend
+from pytfjs.backends import FACTORIES, find_backend
 from pytfjs.core.backend import Backend, KernelTime
 
 if TYPE_CHECKING:
@@ -92,6 +92,15 @@ def backend() -> Backend:
     if selection.backend is None:
         selection.backend = find_backend(os.environ.get("PYTFJS_BACKEND") or "cpu")
     return selection.backend
+
+
+def backend_names() -> list[str]:
+    """The names that `set_backend` takes. One may still lack its package or its device.
+
+    >>> tf.backend_names()[0]
+    'cpu'
+    """
+    return list(FACTORIES)
 
 
 def get_backend() -> str:

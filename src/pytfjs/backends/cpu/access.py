@@ -8,6 +8,7 @@ from functools import reduce
 from operator import and_
 from typing import TYPE_CHECKING
 
+from pytfjs.backends.cpu.allocator import ZERO_REACH
 from pytfjs.backends.cpu.function import FLEETING, Operand, number, type_of
 from pytfjs.backends.cpu.instructions import ELEMENT_TYPES, MEMORY_TYPES, TEMPLATES
 from pytfjs.compiler.index import Index, linear
@@ -17,9 +18,6 @@ from pytfjs.compiler.statements import Slot, Store
 if TYPE_CHECKING:
     from pytfjs.backends.cpu.emitter import Emitter
 
-# A kernel's `zeros` pointer has this many zero elements on either side. A load whose guard fails
-# in all lanes reads from there, so that an inner loop needs no test.
-ZERO_REACH = 2**20
 # Up to this stride, one wide load and a shuffle beat a load for each lane.
 MAX_SHUFFLED_STRIDE = 4
 

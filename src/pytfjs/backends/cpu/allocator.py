@@ -13,6 +13,9 @@ from pytfjs.core.dtypes import NUMPY_DTYPES, HostArray, item_size
 from pytfjs.core.shapes import Spec, round_up
 
 ALIGNMENT = 64
+# A kernel's `zeros` pointer has this many zero elements on either side. A load whose guard fails
+# in all lanes reads from there, so that an inner loop needs no test.
+ZERO_REACH = 2**20
 _HUGE_PAGE = 2**21
 _SMALLEST_POOLED = 2**17
 _MAX_IDLE_BYTES = 2**28

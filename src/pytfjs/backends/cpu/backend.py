@@ -36,6 +36,13 @@ class CpuBackend(Backend):
     name = "cpu"
     data_type = np.ndarray
 
+    @property
+    def description(self) -> str:
+        from pytfjs.backends.cpu.target import host_target
+        from pytfjs.backends.cpu.threads import thread_count
+
+        return f"{host_target().cpu} with {host_target().vector_name}, {thread_count()} threads"
+
     def adopt(self, data: Data) -> Data:
         return to_host(data)
 

@@ -6,10 +6,11 @@ import itertools
 import math
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from typing import NamedTuple, TypeAlias
 
 from pytfjs.backends.cpu.emitter import emit
-from pytfjs.backends.cpu.machine_code import Library
+from pytfjs.backends.cpu.machine_code import cached_object_code
 from pytfjs.backends.cpu.packing import pack
 from pytfjs.backends.cpu.schedules import choose
 from pytfjs.backends.cpu.target import Target
@@ -19,7 +20,6 @@ from pytfjs.compiler.nest import Binding, Nest, Step, with_used_slots
 from pytfjs.compiler.reductions import outermost_reductions
 from pytfjs.compiler.rows import Rows
 from pytfjs.compiler.statements import Store, statements_in, terms_in
-from pytfjs.core.cache import BoundedCache
 from pytfjs.core.shapes import ceil_div
 
 # A start and a stop for each axis of a nest.
@@ -27,8 +27,6 @@ Box: TypeAlias = tuple[tuple[int, int], ...]
 
 # Fewer rows than this would not pay for bringing a panel in.
 _MIN_BLOCK_ROWS = 96
-
-_libraries: BoundedCache[str, Library] = BoundedCache(4096)
 
 
 @dataclass(eq=False)
@@ -61,9 +59,9 @@ class Routine:
     def whole(self) -> Box:
         return tuple((0, axis.extent) for axis in self.nest.axes)
 
-    def library(self) -> Library:
-        loaded = _libraries.get(self.source)
-        return loaded or _libraries.remember(self.source, Library(self.source, ["kernel"]))
+    @cached_property
+    def code(self) -> bytes:
+        return cached_object_code(self.source)
 
     def divide(self, parts: int) -> list[Box]:
         """About so many boxes of equal work."""

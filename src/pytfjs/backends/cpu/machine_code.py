@@ -5,7 +5,7 @@ from __future__ import annotations
 import itertools
 import threading
 from collections.abc import Sequence
-from functools import cache
+from functools import cache, lru_cache
 from typing import Any
 
 import llvmlite.binding as llvm
@@ -60,16 +60,28 @@ def assembly(source: str, target: Target) -> str:
         return str(_machine(target).emit_assembly(_optimised(source, target)))
 
 
+def cached_object_code(source: str) -> bytes:
+    """For this processor."""
+    key = f"{compiler_identity()}\n{source}"
+    return cached_bytes(key, lambda: object_code(source, host_target()))
+
+
+def compiler_identity() -> str:
+    return f"{host_target()} LLVM {llvm.llvm_version_info}"
+
+
 class Library:
     """Loaded machine code, which is unloaded with this object."""
 
-    def __init__(self, source: str, functions: Sequence[str]) -> None:
-        target = host_target()
-        key = "\n".join([*target, str(llvm.llvm_version_info), source])
-        builder = llvm.JITLibraryBuilder().add_current_process()
-        builder.add_object_img(cached_bytes(key, lambda: object_code(source, target)))
+    def __init__(self, code: bytes, functions: Sequence[str]) -> None:
+        builder = llvm.JITLibraryBuilder().add_current_process().add_object_img(code)
         for name in functions:
             builder.export_symbol(name)
         with _lock:
             self._tracker = builder.link(_linker(), f"library{next(_library_numbers)}")
         self.addresses: list[int] = [self._tracker[name] for name in functions]
+
+
+@lru_cache(maxsize=1024)
+def loaded_kernel(code: bytes) -> Library:
+    return Library(code, ["kernel"])

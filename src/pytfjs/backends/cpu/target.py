@@ -8,6 +8,8 @@ from typing import NamedTuple
 
 import llvmlite.binding as llvm
 
+_VECTOR_NAMES = {"avx512f": "AVX-512", "avx2": "AVX2", "avx": "AVX", "sse2": "SSE2"}
+
 
 class Target(NamedTuple):
     triple: str
@@ -19,12 +21,16 @@ class Target(NamedTuple):
         return self.triple.startswith("x86_64")
 
     def has(self, feature: str) -> bool:
-        return f"+{feature}" in self.features.split(",")
+        return f"+{feature}," in self.features + ","
 
     @property
     def lanes(self) -> int:
         """float32 values in a vector register."""
         return 16 if self.has("avx512f") else 8 if self.has("avx") else 4
+
+    @property
+    def vector_name(self) -> str:
+        return next((name for feature, name in _VECTOR_NAMES.items() if self.has(feature)), "NEON")
 
     @property
     def registers(self) -> int:

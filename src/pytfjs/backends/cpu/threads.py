@@ -15,7 +15,7 @@ from string import Template
 import numpy as np
 
 from pytfjs.backends.cpu.allocator import aligned_bytes
-from pytfjs.backends.cpu.machine_code import Library
+from pytfjs.backends.cpu.machine_code import Library, cached_object_code
 from pytfjs.backends.cpu.target import Target, host_target
 
 # What a call's buffers are measured from. The graph's inputs and outputs follow the arena.
@@ -72,7 +72,7 @@ def _held_lock() -> int:
 
 class ThreadPool:
     def __init__(self) -> None:
-        self._library = Library(runtime_source(host_target()), ["run", "work"])
+        self._library = Library(cached_object_code(runtime_source(host_target())), ["run", "work"])
         run, work = self._library.addresses
         pointer = ctypes.c_void_p
         self.run = ctypes.CFUNCTYPE(ctypes.c_int64, pointer, pointer, ctypes.py_object)(run)

@@ -15,6 +15,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from pytfjs.backends.cpu.table import NOT_FINITE
 from pytfjs.compiler.arrays import Alias, Array, Formula
 from pytfjs.compiler.folding import lone_contraction
 from pytfjs.compiler.fusion import guarded, with_guarded_reads
@@ -26,10 +27,6 @@ from pytfjs.compiler.scalar import Scalar, checked
 from pytfjs.compiler.statements import local
 from pytfjs.compiler.terms import Rewriter, Substitution, walk
 from pytfjs.core.shapes import ceil_div
-
-# A tile mixes its inputs, so one infinity would spoil outputs whose windows do not hold it.
-# Such a call fails with this message instead, and is then made again with direct convolutions.
-NOT_FINITE = "a value is not finite"
 
 # By the number of products along an axis. These points gave the smallest rounding errors.
 _POSITIVE_POINTS = {4: (1.0,), 6: (0.625, 1.5), 8: (0.5, 1.0, 2.0)}

@@ -1,0 +1,57 @@
+"""The passes that take a graph to tables, in their order."""
+
+from __future__ import annotations
+
+from pytfjs.backends.cpu.allocator import ALIGNMENT
+from pytfjs.backends.cpu.launch import Scheduler
+from pytfjs.backends.cpu.phases import Launches, flattened, make_phases, schedule_plan
+from pytfjs.backends.cpu.table import Compiled
+from pytfjs.backends.cpu.table_builder import build_table
+from pytfjs.backends.cpu.target import Target
+from pytfjs.backends.cpu.winograd import use_winograd
+from pytfjs.compiler.arrays import Array
+from pytfjs.compiler.folding import fold_scale_into_weights, put_depth_last
+from pytfjs.compiler.memory import plan_arena
+from pytfjs.compiler.plan import make_plan
+from pytfjs.compiler.reductions import runs_along_memory, split_long_reductions
+from pytfjs.compiler.scalar import Scalar
+from pytfjs.core.graph import Graph
+
+
+def _block_size(reduction: Scalar) -> int:
+    # Along memory, vectors spread a block over dozens of sums, each of which stays short.
+    return 4096 if reduction.attr.kind == "dot" or runs_along_memory(reduction) else 128
+
+
+def schedule_graph(
+    graph: Graph, target: Target, winograd: bool = True
+) -> tuple[Launches, Launches]:
+    """The launches of the preparation, and those of each call."""
+
+    def refine(array: Array) -> None:
+        fold_scale_into_weights(array)
+        if winograd:
+            use_winograd(array, target.lanes)
+        put_depth_last(array, target.lanes)
+        split_long_reductions(array, _block_size)
+
+    preparation, call = schedule_plan(make_plan(graph, refine), Scheduler(target))
+    kept = {binding.buffer for launch in flattened(call) for binding in launch.bindings}
+    for launch in flattened(preparation):
+        for buffer in set(launch.buffers(written=True)) - kept:
+            buffer.role = "temporary"
+    return preparation, call
+
+
+def compile_graph(graph: Graph, target: Target, threads: int, winograd: bool) -> Compiled:
+    parts = schedule_graph(graph, target, winograd)
+    buffers = (bound.buffer for launch in flattened(parts[1]) for bound in launch.bindings)
+    # In one block and in the order of use, so that a prefetch runs on into the next kernel's.
+    prepared, size = plan_arena([[b for b in buffers if b.role == "prepared"]], ALIGNMENT)
+    preparation, call = (
+        build_table(
+            make_phases(part, threads, target.cache_bytes), len(graph.inputs), prepared, threads
+        )
+        for part in parts
+    )
+    return Compiled(preparation, call, size)

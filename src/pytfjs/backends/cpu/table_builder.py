@@ -1,0 +1,106 @@
+"""Write phases out as a table, with a place in memory for every buffer."""
+
+from __future__ import annotations
+
+import itertools
+from collections import Counter, defaultdict
+from collections.abc import Iterator, Mapping, Sequence
+
+import numpy as np
+
+from pytfjs.backends.cpu.allocator import ALIGNMENT
+from pytfjs.backends.cpu.phases import Phase
+from pytfjs.backends.cpu.table import SLICE_CYCLES, Table
+from pytfjs.backends.cpu.threads import ABSOLUTE_BASE, ARENA_BASE, SCRATCH_BASE
+from pytfjs.compiler.layout import Buffer
+from pytfjs.compiler.memory import plan_arena
+from pytfjs.core.dtypes import item_size
+
+
+def build_table(
+    phases: Sequence[Phase], inputs: int, prepared: Mapping[Buffer, int], threads: int
+) -> Table:
+    """`prepared` has each such buffer's offset in their block."""
+    moments = (
+        [b for b in moment if b.role == "temporary"] for moment in _buffers_by_moment(phases)
+    )
+    offsets, shared_bytes = plan_arena(list(moments), ALIGNMENT)
+    words: list[int] = []
+    bounds = [0]
+    functions: dict[bytes, list[int]] = defaultdict(list)
+    constants: dict[int, list[int]] = defaultdict(list)
+    error_codes: dict[str, int] = {}
+
+    def locate(buffer: Buffer) -> tuple[int, int]:
+        match buffer.role:
+            case "temporary":
+                return ARENA_BASE, offsets[buffer]
+            case "scratch":
+                return SCRATCH_BASE, shared_bytes + buffer.position
+            case "input" | "output":
+                return ARENA_BASE + 1 + inputs * (buffer.role == "output") + buffer.position, 0
+        constants[-1 if buffer in prepared else buffer.position].append(len(words) + 1)
+        return ABSOLUTE_BASE, prepared.get(buffer, 0)
+
+    def argument(value: int | str) -> int:
+        return (
+            error_codes.setdefault(value, len(error_codes) + 1) if isinstance(value, str) else value
+        )
+
+    numbers = {phase: number for number, phase in enumerate(dict.fromkeys(phases))}
+    rounds = {}
+    for phase in numbers:
+        rounds[phase] = list(_rounds(phase, len(bounds) - 1, threads))
+        for task in phase.tasks:
+            for routine, bindings, box in task:
+                start = len(words)
+                functions[routine.code].append(start + 1)
+                words += (0, 0, len(bindings))
+                for buffer, offset in bindings:
+                    base, distance = locate(buffer)
+                    words += (base, distance + offset * item_size(buffer.dtype))
+                words += itertools.chain(*box, map(argument, routine.constants))
+                words[start] = len(words) - start
+            bounds.append(len(words))
+    in_order = [(numbers[phase], *part) for phase in phases for part in rounds[phase]]
+    return Table(
+        np.array(words, np.int64),
+        np.array(bounds, np.int64),
+        np.array([tasks for _, tasks, _ in in_order], np.int64),
+        [cycles for *_, cycles in in_order],
+        [number for number, *_ in in_order],
+        [", ".join(phase.names) for phase in numbers],
+        dict(functions),
+        dict(constants),
+        shared_bytes,
+        max((phase.scratch_bytes for phase in numbers), default=0),
+        list(error_codes),
+    )
+
+
+def _buffers_by_moment(phases: Sequence[Phase]) -> list[list[Buffer]]:
+    """What is in use together: all of a phase, or one call of a phase that has a single task."""
+    moments: list[list[Buffer]] = []
+    looped: list[Buffer] = []
+    for phase, times in Counter(phases).items():
+        calls = dict.fromkeys(call.bindings for task in phase.tasks for call in task)
+        groups = [[binding.buffer for binding in bindings] for bindings in calls]
+        together = [buffer for group in groups for buffer in group]
+        if times > 1:
+            # The next step of a loop may read whatever this one has touched.
+            looped += together
+            continue
+        is_in_order = len(phase.tasks) == 1 and not phase.scratch_bytes
+        moments += [looped, *groups] if is_in_order else [looped, together]
+        looped = []
+    return [*moments, looped]
+
+
+def _rounds(phase: Phase, first: int, threads: int) -> Iterator[tuple[tuple[int, int], float]]:
+    """A phase as ranges of tasks, with their cycles, that are each short enough for a slice."""
+    tasks = len(phase.tasks)
+    each = phase.cycles / tasks
+    step = max(int(SLICE_CYCLES // max(each, 1)), 1) * threads
+    for start in range(0, tasks, step):
+        stop = min(start + step, tasks)
+        yield (first + start, first + stop), each * max((stop - start) / threads, 1)
