@@ -125,10 +125,11 @@ def mod(a: Scalar, b: Scalar) -> Scalar:
     if a.dtype == b.dtype == "int32":
         return integer_divmod(a, b)[1]
     rest = a
-    # Each round is exact and takes 23 bits off the quotient, which has at most 128.
-    for _ in range(6):
-        quotient = rint(rest / b)
-        rest = select(quotient == 0, rest, fma(-quotient, b, rest))
+    # Each round is exact and takes 23 bits off the quotient. A multiple of b goes first, so that
+    # no quotient overflows; for all but tiny divisors it is infinite and changes nothing.
+    for modulus in [b * 2.0**126] * 6 + [b] * 6:
+        quotient = rint(rest / modulus)
+        rest = select(quotient == 0, rest, fma(-quotient, modulus, rest))
     return select((rest != 0) & ((rest < 0) ^ (b < 0)), rest + b, rest)
 
 
