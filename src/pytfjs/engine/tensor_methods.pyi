@@ -96,6 +96,8 @@ class TensorMethods:
         """The mean of each window of an image or a batch. Padding does not count."""
     def batch_norm(self, mean: TensorLike, variance: TensorLike, offset: TensorLike | None = None, scale: TensorLike | None = None, variance_epsilon: float | None = 0.001) -> Tensor:
         """`(x - mean) / sqrt(variance + variance_epsilon) * scale + offset`, broadcast to `x`."""
+    def batch_to_space_nd(self, block_shape: Integers, crops: PaddingsLike) -> Tensor:
+        """The reverse of `space_to_batch_nd`."""
     def broadcast_to(self, shape: Integers) -> Tensor:
         """Repeat `x` along new leading axes and along axes of size 1."""
     def bytes(self) -> builtins.bytes | list[builtins.bytes]:
@@ -116,6 +118,12 @@ class TensorMethods:
         """The cosine."""
     def cosh(self) -> Tensor:
         """The hyperbolic cosine."""
+    def cumprod(self, axis: int = 0, exclusive: bool = False, reverse: bool = False) -> Tensor:
+        """The running product along an axis, with the options of `cumsum`."""
+    def cumsum(self, axis: int = 0, exclusive: bool = False, reverse: bool = False) -> Tensor:
+        """The running sum along an axis: from its end if `reverse`, and one step late if `exclusive`."""
+    def depth_to_space(self, block_size: int, data_format: Literal['NHWC', 'NCHW'] = 'NHWC') -> Tensor:
+        """Spread the channels of each pixel over a square of pixels, as upscaling networks do."""
     def depthwise_conv2d(self, filter: TensorLike, strides: Sizes, pad: Pad, data_format: str = 'NHWC', dilations: Sizes = 1, dim_rounding_mode: Rounding = None) -> Tensor:
         """Convolve each channel by itself, with a filter of [height, width, channels, multiplier]."""
     def div(self, b: TensorLike) -> Tensor:
@@ -244,6 +252,8 @@ class TensorMethods:
         """Probabilities in proportion to `exp(logits)`. As in TF.js, `dim` must be the last axis."""
     def softplus(self) -> Tensor:
         """`log(1 + exp(x))`, without overflow."""
+    def space_to_batch_nd(self, block_shape: Integers, paddings: PaddingsLike) -> Tensor:
+        """Pad the axes after the batch, and move each position within a block to a batch of its own."""
     def split(self, num_or_size_splits: Integers, axis: int = 0) -> list[Tensor]:
         """Cut an axis into a number of equal parts, or into parts of given sizes; one may be -1."""
     def sqrt(self) -> Tensor:

@@ -151,12 +151,12 @@ def _pow_in_numpy(a: HostArray, b: HostArray) -> HostArray:
 @kernel("Pow", _pow_in_numpy)
 def power(a: Array, b: Array) -> Array:
     _require_numbers(a, b)
-    is_literal = isinstance(b.recipe, Formula) and b.recipe.body.op == "const"
-    known = b.recipe.body.attr[0] if isinstance(b.recipe, Formula) and is_literal else None
+    body = b.recipe.body if isinstance(b.recipe, Formula) else None
+    literal = body.attr[0] if body is not None and body.op == "const" else 0
 
     def element(base: Scalar, exponent: Scalar) -> Scalar:
-        if a.dtype == b.dtype and known in range(1, _MAX_MULTIPLIED_EXPONENT + 1):
-            product: Scalar = reduce(operator.mul, [base] * int(known))
+        if a.dtype == b.dtype and literal in range(1, _MAX_MULTIPLIED_EXPONENT + 1):
+            product: Scalar = reduce(operator.mul, [base] * int(literal))
             return product
         if a.dtype == b.dtype == "int32":
             return _integer_power(base, exponent)

@@ -117,7 +117,7 @@ def padded_shape(shape: Shape, paddings: Paddings) -> Shape:
     return tuple(size + sum(pair) for size, pair in zip(shape, paddings, strict=True))
 
 
-def _pad_in_numpy(x: HostArray, paddings: Paddings, constant_value: float = 0) -> HostArray:
+def pad_in_numpy(x: HostArray, paddings: Paddings, constant_value: float = 0) -> HostArray:
     sides = list(zip(x.shape, paddings, strict=True))
     result = np.empty([size + before + after for size, (before, after) in sides], x.dtype)
     result.fill(constant_value)
@@ -125,7 +125,7 @@ def _pad_in_numpy(x: HostArray, paddings: Paddings, constant_value: float = 0) -
     return result
 
 
-@kernel("PadV2", _pad_in_numpy)
+@kernel("PadV2", pad_in_numpy)
 def pad(x: Array, *, paddings: Paddings, constant_value: float = 0) -> Array:
     def element(*index: Index) -> Scalar:
         inner = [i - before for i, (before, _) in zip(index, paddings, strict=True)]

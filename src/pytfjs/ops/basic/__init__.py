@@ -3,8 +3,10 @@
 from pytfjs.ops.basic import (
     activations,
     arithmetic,
+    blocks,
     complex_numbers,
     creation,
+    cumulative,
     elementary,
     gathering,
     joining,
@@ -18,8 +20,10 @@ from pytfjs.ops.basic import (
 )
 from pytfjs.ops.basic.activations import *
 from pytfjs.ops.basic.arithmetic import *
+from pytfjs.ops.basic.blocks import *
 from pytfjs.ops.basic.complex_numbers import *
 from pytfjs.ops.basic.creation import *
+from pytfjs.ops.basic.cumulative import *
 from pytfjs.ops.basic.elementary import *
 from pytfjs.ops.basic.gathering import *
 from pytfjs.ops.basic.joining import *
@@ -32,8 +36,10 @@ from pytfjs.ops.basic.trigonometry import *
 __all__ = []
 __all__ += activations.__all__
 __all__ += arithmetic.__all__
+__all__ += blocks.__all__
 __all__ += complex_numbers.__all__
 __all__ += creation.__all__
+__all__ += cumulative.__all__
 __all__ += elementary.__all__
 __all__ += gathering.__all__
 __all__ += joining.__all__

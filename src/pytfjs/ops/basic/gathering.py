@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import math
 
-from pytfjs.core.shapes import Spec
+from pytfjs.core.shapes import Shape, Spec
 from pytfjs.engine.convert import TensorLike, as_tensor
 from pytfjs.engine.dispatch import run
 from pytfjs.engine.tape import Gradients, gradient
@@ -12,9 +12,9 @@ from pytfjs.engine.tensor import Tensor
 from pytfjs.kernels.gathering import gather_axes
 from pytfjs.ops.basic.logic import where
 from pytfjs.ops.binding import method
-from pytfjs.ops.operands import as_indices, integer
+from pytfjs.ops.operands import Integers, as_indices, integer, integer_list
 
-__all__ = ["gather", "gather_nd", "unsorted_segment_sum"]
+__all__ = ["gather", "gather_nd", "scatter_nd", "unsorted_segment_sum"]
 
 
 @method
@@ -66,7 +66,29 @@ def gather_nd(x: TensorLike, indices: TensorLike) -> Tensor:
 
 @gradient("GatherNd")
 def gather_nd_gradient(dy: Tensor, params_spec: Spec, indices: Tensor) -> Gradients:
-    return {"params": lambda: run("ScatterNd", indices, dy, shape=params_spec.shape)}
+    return {"params": lambda: scatter_nd(indices, dy, params_spec.shape)}
+
+
+def scatter_nd(indices: TensorLike, updates: TensorLike, shape: Integers) -> Tensor:
+    """Zeros, to which each update is added at its position. The reverse of `gather_nd`.
+
+    >>> tf.scatter_nd([[2], [0], [2]], [1, 2, 3], [4]).array()
+    [2.0, 0.0, 4.0, 0.0]
+    """
+    values, sizes = as_tensor(updates), integer_list("scatter_nd", "shape", shape)
+    return run("ScatterNd", _positions(indices, values, sizes), values, shape=sizes)
+
+
+def _positions(indices: TensorLike, updates: Tensor, shape: Shape) -> Tensor:
+    """As in TF.js, a flat list may hold a position along the first axis for each update."""
+    positions = as_indices(indices)
+    is_flat = positions.rank == 1 and updates.shape == positions.shape + shape[1:]
+    return positions[:, None] if is_flat else positions
+
+
+@gradient("ScatterNd")
+def scatter_nd_gradient(dy: Tensor, indices: Tensor) -> Gradients:
+    return {"updates": lambda: gather_nd(dy, indices)}
 
 
 @method

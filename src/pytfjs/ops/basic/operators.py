@@ -50,7 +50,7 @@ def _reflected(op: Binary) -> Binary:
 def _equality(op: Binary) -> Callable[[Tensor, object], Tensor]:
     def compare(a: Tensor, b: object) -> Tensor:
         # Comparing with None or any other object is then a plain False.
-        return op(a, b) if isinstance(b, _COMPARABLE) else NotImplemented  # type: ignore[no-any-return]
+        return op(a, b) if isinstance(b, _COMPARABLE) else NotImplemented
 
     return compare
 

@@ -131,10 +131,11 @@ def strided_slice_gradient(
     return {"x": lambda: _put_back(dy, x_spec.shape, subscript)}
 
 
-def _pairs(op: str, paddings: PaddingsLike) -> Paddings:
-    pairs = integers(op, "paddings", paddings)
+def size_pairs(op: str, name: str, value: PaddingsLike) -> Paddings:
+    """A pair of sizes for each axis. One axis may give its pair alone."""
+    pairs = integers(op, name, value)
     if not isinstance(pairs, tuple):
-        raise TypeError(f"{op}: paddings must be a pair of sizes for each axis, got {paddings!r}")
+        raise TypeError(f"{op}: {name} must be a pair of sizes for each axis, got {value!r}")
     return (pairs,) if pairs and isinstance(pairs[0], int) else pairs
 
 
@@ -150,7 +151,7 @@ def pad(x: TensorLike, paddings: PaddingsLike, constant_value: float = 0) -> Ten
         value = as_tensor(constant_value or "", "string").item()
     else:
         value = real_number("pad", "constant_value", constant_value)
-    return run("PadV2", x, paddings=_pairs("pad", paddings), constant_value=value)
+    return run("PadV2", x, paddings=size_pairs("pad", "paddings", paddings), constant_value=value)
 
 
 pad1d = of_rank(1, pad)
@@ -173,7 +174,12 @@ def mirror_pad(
     >>> tf.mirror_pad([1, 2, 3], [[2, 1]], "reflect").array()
     [3.0, 2.0, 1.0, 2.0, 3.0, 2.0]
     """
-    return run("MirrorPad", as_tensor(x), paddings=_pairs("mirror_pad", paddings), mode=mode)
+    return run(
+        "MirrorPad",
+        as_tensor(x),
+        paddings=size_pairs("mirror_pad", "paddings", paddings),
+        mode=mode,
+    )
 
 
 @gradient("MirrorPad")

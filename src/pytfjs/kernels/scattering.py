@@ -1,0 +1,122 @@
+"""Kernels that write at positions that a tensor gives."""
+
+from __future__ import annotations
+
+import math
+
+import numpy as np
+
+from pytfjs.compiler.language import (
+    Array,
+    Index,
+    Program,
+    Scalar,
+    as_scalar,
+    checked_index,
+    compute,
+    filled,
+    ravel,
+    reshaped,
+)
+from pytfjs.core.dtypes import HostArray
+from pytfjs.core.shapes import Shape, ceil_div
+from pytfjs.kernels.gathering import (
+    check_in_numpy,
+    checked_position,
+    flat_positions_in_numpy,
+    indexed_axes,
+    rows_in_numpy,
+)
+from pytfjs.kernels.reduction import reduced
+from pytfjs.kernels.registration import kernel, require_dtype
+from pytfjs.kernels.unary import cast_array
+
+# Rows are added up in runs of at least this many, each into sums of its own.
+_SHORTEST_RUN = 1024
+# Longer runs of narrow rows would leave a GPU idle, so those add atomically.
+_LONGEST_NARROW_RUN = 2**15
+_NARROW = 8
+
+
+def summed_rows(rows: Array, ids: Array, count: int, message: str) -> Array:
+    """Add each row of a matrix to the one of `count` rows that its id names, unless negative."""
+    length, width = rows.shape
+    if not rows.size or not count:
+        return filled((count, width), 0, rows.dtype)
+    # Separate sums for each run keep long sums precise and let threads share the work, in no
+    # more memory than the rows take.
+    run_length = ceil_div(length, max(length // max(count, _SHORTEST_RUN), 1))
+    runs = ceil_div(length, run_length)
+    is_atomic = run_length > _LONGEST_NARROW_RUN and width < _NARROW
+    program = Program((runs, run_length, width) if is_atomic else (runs, width))
+    run, column = program.index[0], program.index[-1]
+    shape = (runs * count, width)
+    sums = program.output(shape, rows.dtype, filled(shape, 0, rows.dtype))
+    with program.loop(1 if is_atomic else run_length) as step:
+        row = run * run_length + (program.index[1] if is_atomic else step)
+        target = ids.get(row, outside=-1)
+        with program.when(target >= 0):
+            place = (run * count + checked_index(target, count, message), column)
+            value = rows[row, column]
+            program.store(sums, place, value if is_atomic else sums[place] + value, is_atomic)
+    program.finish()
+    return sums if runs == 1 else reduced("sum", reshaped(sums, (runs, count, width)), 0)
+
+
+def _segment_sum_in_numpy(x: HostArray, segment_ids: HostArray, num_segments: int) -> HostArray:
+    check_in_numpy(np.maximum(segment_ids, 0), max(num_segments, 1), "segment_ids")
+    # Negative ids go to a spare last row.
+    sums = np.zeros((num_segments + 1, *x.shape[segment_ids.ndim :]), x.dtype)
+    np.add.at(sums, np.maximum(segment_ids, -1), x)
+    return sums[:-1]
+
+
+@kernel("UnsortedSegmentSum", _segment_sum_in_numpy)
+def unsorted_segment_sum(x: Array, segment_ids: Array, *, num_segments: int) -> Array:
+    require_dtype("x", x, "float32", "int32", "complex64")
+    require_dtype("segment_ids", segment_ids, "int32")
+    if x.shape[: segment_ids.rank] != segment_ids.shape or num_segments < 0:
+        raise ValueError(
+            f"the shape of x {list(x.shape)} must start with that of segment_ids "
+            f"{list(segment_ids.shape)}, and num_segments {num_segments} cannot be negative"
+        )
+    row_shape = x.shape[segment_ids.rank :]
+    rows = reshaped(x, (segment_ids.size, math.prod(row_shape)))
+    message = f"UnsortedSegmentSum: segment_ids must be in [0, {num_segments})"
+    sums = summed_rows(rows, reshaped(segment_ids, (segment_ids.size,)), num_segments, message)
+    return reshaped(sums, (num_segments, *row_shape))
+
+
+def _as_rows(name: str, indices: Array, updates: Array, shape: Shape) -> tuple[Array, Array, int]:
+    """The updates as a matrix, the row of the result that each goes to, and the number of those."""
+    sizes = indexed_axes(indices, shape)
+    count, row_shape = math.prod(indices.shape[:-1]), shape[len(sizes) :]
+    if updates.shape != indices.shape[:-1] + row_shape:
+        raise ValueError(
+            f"updates for indices {list(indices.shape)} into shape {list(shape)} need shape "
+            f"{list(indices.shape[:-1] + row_shape)}, got {list(updates.shape)}"
+        )
+    listed = reshaped(indices, (count, len(sizes)))
+
+    def target(row: Index) -> Scalar:
+        position = [checked_position(listed[row, a], size, name) for a, size in enumerate(sizes)]
+        return as_scalar(ravel(position, sizes))
+
+    rows = reshaped(updates, (count, math.prod(row_shape)))
+    return rows, compute([count], target), math.prod(sizes)
+
+
+def _scatter_nd_in_numpy(indices: HostArray, updates: HostArray, shape: Shape) -> HostArray:
+    sums = np.zeros(shape, updates.dtype)
+    rows = rows_in_numpy(sums, indices.shape[-1])
+    np.add.at(rows, flat_positions_in_numpy(indices, shape), updates)
+    return sums
+
+
+@kernel("ScatterNd", _scatter_nd_in_numpy)
+def scatter_nd(indices: Array, updates: Array, *, shape: Shape) -> Array:
+    require_dtype("updates", updates, "float32", "int32", "bool", "complex64")
+    if updates.dtype == "bool":
+        counts = scatter_nd(indices, cast_array(updates, dtype="int32"), shape=shape)
+        return cast_array(counts, dtype="bool")
+    return reshaped(summed_rows(*_as_rows("ScatterNd", indices, updates, shape), ""), shape)
