@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import base64
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any, NamedTuple, TypeAlias
 
 from pytfjs.core.dtypes import DType
@@ -81,3 +81,8 @@ def decode_attribute(attribute: Mapping[str, Any]) -> Any:
         if kind in _DECODERS and value is not None:
             return _DECODERS[kind](value)
     return None
+
+
+def fits(shape: Sequence[int], pattern: Sequence[int | None]) -> bool:
+    pairs = zip(shape, pattern, strict=False)
+    return len(shape) == len(pattern) and all(wanted in (None, size) for size, wanted in pairs)

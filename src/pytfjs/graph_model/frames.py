@@ -2,11 +2,10 @@
 
 from __future__ import annotations
 
-from collections.abc import Container
 from dataclasses import dataclass, field
 
 from pytfjs.core.errors import ModelError
-from pytfjs.graph_model.topology import Function, Node, Nodes, Ref, in_order
+from pytfjs.graph_model.topology import Function, Node, Nodes, Ref, in_order, origin_of
 
 
 @dataclass(eq=False)
@@ -75,7 +74,7 @@ def _replace(frame: _Frame, nodes: Nodes) -> None:
             starts[merge.name], updates[merge.name] = starts[entering[0]], backward[0]
     for switch in frame.with_op("Switch"):
         # The body runs only while the condition holds, so the switch has nothing left to decide.
-        if len(switch.inputs) == 2 and _origin(switch.inputs[1], nodes, {condition}) == condition:
+        if len(switch.inputs) == 2 and origin_of(switch.inputs[1], nodes) == condition:
             switch.op, switch.inputs = "IdentityN", [switch.inputs[0]] * 2
 
     variables = [Ref(name) for name in starts]
@@ -90,20 +89,10 @@ def _replace(frame: _Frame, nodes: Nodes) -> None:
     }
     nodes[loop.name] = loop
     for leaving in frame.with_op("Exit"):
-        variable = _origin(leaving.inputs[0], nodes, positions.keys())
+        variable = origin_of(leaving.inputs[0], nodes)
         if variable not in positions:
             raise ModelError(f"{leaving} must give a variable of loop {frame.name!r}")
         leaving.op, leaving.after = "Identity", ()
         leaving.inputs = [Ref(loop.name, positions[variable])]
     for name in starts:
         nodes[name].op, nodes[name].inputs, nodes[name].after = "Placeholder", (), ()
-
-
-def _origin(ref: Ref, nodes: Nodes, stops: Container[Ref]) -> Ref:
-    """Where a value comes from, behind the nodes that only pass it on."""
-    while ref not in stops:
-        node = nodes[ref.node]
-        if node.op not in ("Identity", "IdentityN") or ref.output >= len(node.inputs):
-            break
-        ref = node.inputs[ref.output]
-    return ref

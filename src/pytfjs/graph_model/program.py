@@ -13,7 +13,15 @@ from pytfjs.graph_model.frames import replace_frames
 from pytfjs.graph_model.plan import Plan
 from pytfjs.graph_model.registry import BUILT_IN, REGISTERED, Operation
 from pytfjs.graph_model.schedule import Schedule
-from pytfjs.graph_model.topology import Function, Node, Nodes, parse_function, parse_nodes, reading
+from pytfjs.graph_model.topology import (
+    Function,
+    Node,
+    Nodes,
+    origin_of,
+    parse_function,
+    parse_nodes,
+    reading,
+)
 from pytfjs.io.bounds import limits
 
 
@@ -23,7 +31,7 @@ class Program:
         self.tables: dict[str, Any] = {}
         self._definitions: dict[str, Any] = {}
         self._functions: dict[str, Function] = {}
-        self._graphs: list[Nodes] = []
+        self._graph_of: dict[Node, Nodes] = {}
         self._operations: dict[Node, Operation] = {}
         self._called: dict[tuple[Function, tuple[tuple[str, Node], ...]], Plan] = {}
         self._callers: list[Function] = []
@@ -50,13 +58,14 @@ class Program:
         return nodes, [name for name in unread if name not in looped]
 
     def _add(self, nodes: Nodes) -> set[str]:
-        self._graphs.append(nodes)
-        limits.check("nodes", len(nodes), "the number of nodes")
-        return replace_frames(nodes)
+        limits.check("nodes", len(self._graph_of) + len(nodes), "the number of nodes")
+        looped = replace_frames(nodes)
+        self._graph_of.update(dict.fromkeys(nodes.values(), nodes))
+        return looped
 
     def check_ops(self) -> None:
         """Prepare every node, so that a fault shows now and not at some later call."""
-        nodes = [node for graph in self._graphs for node in graph.values()]
+        nodes = self._graph_of.keys()
         unknown = sorted({node.op for node in nodes} - BUILT_IN.keys() - REGISTERED.keys())
         if unknown:
             raise ModelError(
@@ -81,6 +90,12 @@ class Program:
         if not isinstance(value, Function):
             raise ModelError(f"{node} needs a function as its attribute {attribute!r}")
         return value
+
+    def constant_inputs(self, node: Node) -> dict[int, Node]:
+        """By position, the Const nodes that a node's inputs come from."""
+        nodes = self._graph_of[node]
+        origins = (nodes[origin_of(ref, nodes).node] for ref in node.inputs)
+        return {i: origin for i, origin in enumerate(origins) if origin.op == "Const"}
 
     def plan(self, function: Function, fixed: Mapping[str, Operation]) -> Plan:
         return Plan(Schedule(function, self.operation_of, fixed, False), function.arguments)

@@ -14,6 +14,7 @@ import numpy as np
 from pytfjs.core.errors import ModelError
 from pytfjs.engine.convert import as_tensor
 from pytfjs.engine.tensor import Tensor
+from pytfjs.graph_model.attributes import PartialShape
 from pytfjs.graph_model.topology import Node
 
 if TYPE_CHECKING:
@@ -64,7 +65,15 @@ Binder: TypeAlias = Callable[[Node, "Program"], Operation]
 BUILT_IN: dict[str, Binder] = {}
 REGISTERED: dict[str, Binder] = {}
 
+
+def _read_shape(tensor: Tensor) -> PartialShape:
+    """A scalar stands for an unknown rank."""
+    sizes = np.asarray(tensor).tolist()
+    return tuple([None if size < 0 else size for size in sizes]) if tensor.rank else None
+
+
 READERS: dict[str, Reader] = {
+    "PartialShape": _read_shape,
     "bool": bool,
     "int": int,
     "float": Tensor.item,

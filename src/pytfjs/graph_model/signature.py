@@ -15,7 +15,7 @@ from pytfjs.core.errors import ModelError
 from pytfjs.engine.convert import as_tensor
 from pytfjs.engine.dispatch import run
 from pytfjs.engine.tensor import Tensor
-from pytfjs.graph_model.attributes import PartialShape, decode_dtype, decode_shape
+from pytfjs.graph_model.attributes import PartialShape, decode_dtype, decode_shape, fits
 from pytfjs.graph_model.topology import Node, Nodes, Ref, find_ref, reading
 
 
@@ -139,8 +139,3 @@ class Inlet:
         if "string" in (tensor.dtype, wanted) or upcast(tensor.dtype, wanted) != wanted:
             raise TypeError(f"the values must be {wanted}, got {tensor.dtype}")
         return run("Cast", tensor, dtype=wanted)
-
-
-def fits(shape: Sequence[int], pattern: Sequence[int | None]) -> bool:
-    pairs = zip(shape, pattern, strict=False)
-    return len(shape) == len(pattern) and all(wanted in (None, size) for size, wanted in pairs)

@@ -148,6 +148,16 @@ def _first_output(node: Node, result: str) -> int:
     return names.index(result) if result in names else 0
 
 
+def origin_of(ref: Ref, nodes: Nodes) -> Ref:
+    """Where a value comes from, behind the nodes that only pass it on."""
+    while True:
+        node = nodes[ref.node]
+        forwards = node.op in ("Identity", "IdentityN", "NextIteration")
+        if not forwards or ref.output >= len(node.inputs):
+            return ref
+        ref = node.inputs[ref.output]
+
+
 def parse_function(definition: Mapping[str, Any]) -> Function:
     signature = definition["signature"]
     arguments = [_text(argument["name"]) for argument in signature.get("inputArg") or ()]

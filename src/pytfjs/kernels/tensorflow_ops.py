@@ -9,6 +9,7 @@ from typing import Any, NamedTuple
 from pytfjs.core.dtypes import HostArray
 from pytfjs.core.registry import Attrs, Kernel, find_kernel
 from pytfjs.core.shapes import Spec
+from pytfjs.kernels.slicing import slice_subscript
 from pytfjs.kernels.tensorflow_ops_fields import (
     Attribute,
     Call,
@@ -18,6 +19,7 @@ from pytfjs.kernels.tensorflow_ops_fields import (
     Operand,
     Padding,
     Plain,
+    ResultCount,
     ResultType,
     Spatial,
     axes,
@@ -84,6 +86,15 @@ def _op(names: str, *fields: Operand | Attribute, kernel: str = "", order: str =
         OP_OF_KERNEL.setdefault(kernel, OPS[name])
 
 
+def _slice_starts(call: Call) -> list[int]:
+    parts: Any = slice_subscript(call.inputs[0].shape, call.attrs["begin"], call.attrs["size"])
+    return [part.start for part in parts]
+
+
+def _split_sizes(call: Call) -> list[int]:
+    return [part.shape[call.attrs["axis"]] for part in call.outputs]
+
+
 _ALIKE = """
     Abs Acos Acosh AddN Asin Asinh Atan Atan2 Atanh BitwiseAnd Ceil Complex ComplexAbs Cos Cosh
     Elu EluGrad Equal Erf Exp Expm1 FFT Floor FloorDiv GatherNd Greater GreaterEqual IFFT Identity
@@ -107,6 +118,7 @@ _op("Range", element("start"), element("stop"), element("step"), ResultType("Tid
 _op("LinSpace", Operand("start", "float"), Operand("stop", "float"), Operand("num", "int"))
 
 _AXIS, _PADDINGS = Operand("axis", "int"), Operand("paddings", "Pairs")
+_BLOCK_SHAPE, _FORMAT = Operand("block_shape", "Ints"), Choice("data_format", str.upper)
 _op("Reshape", result_shape("shape"))
 _op("BroadcastTo", result_shape("shape"))
 _op("ExpandDims", Operand("dim", "int"))
@@ -114,11 +126,27 @@ _op("Transpose", Operand("perm", "Ints"))
 _op("ReverseV2", axes("dims"), kernel="Reverse")
 _op("ConcatV2", _AXIS, kernel="Concat")
 _op("Pack", Plain("axis", int))
-_op("Unpack", Plain("axis", int))
+_op("Unpack", Plain("axis", int), ResultCount("num"))
 _op("Tile", Operand("reps", "Ints"))
 _op("PadV2", _PADDINGS, element("constant_value"))
 _op("MirrorPad", _PADDINGS, Choice("mode", str.lower))
+_op("SpaceToBatchND", _BLOCK_SHAPE, _PADDINGS)
+_op("BatchToSpaceND", _BLOCK_SHAPE, Operand("crops", "Pairs"))
+_op("DepthToSpace", Plain("block_size", int), _FORMAT)
+
+_MASKS = ("begin_mask", "end_mask", "ellipsis_mask", "new_axis_mask", "shrink_axis_mask")
+_op(
+    "StridedSlice",
+    Operand("begin", "Ints"),
+    Operand("end", "Ints"),
+    Operand("strides", "Ints", lambda call: call.attrs["strides"] or [1] * len(call.attrs["end"])),
+    *(Plain(name, int) for name in _MASKS),
+)
+_op("Slice", Operand("begin", "Ints", _slice_starts), result_shape("size"))
+_op("SplitV", Operand("num_or_size_splits", "Ints", _split_sizes), _AXIS, ResultCount("num_split"))
 _op("GatherV2", _AXIS, Plain("batch_dims", int))
+_op("ScatterNd", result_shape("shape"))
+_op("UnsortedSegmentSum", Operand("num_segments", "int"))
 
 _KEEP_DIMS = Plain("keep_dims", bool)
 for _name in ("All", "Any", "Mean", "Min", "Prod", "Sum"):
@@ -126,6 +154,8 @@ for _name in ("All", "Any", "Mean", "Min", "Prod", "Sum"):
 _op("Max", axes("reduction_indices"), _KEEP_DIMS)
 _op("ArgMax", _AXIS)
 _op("ArgMin", _AXIS)
+_op("Cumsum", _AXIS, Plain("exclusive", bool), Plain("reverse", bool))
+_op("Cumprod", _AXIS, Plain("exclusive", bool), Plain("reverse", bool))
 
 _op("Softmax", Fixed("dim", -1))
 _op(
@@ -136,7 +166,7 @@ _op(
 )
 _op("MatMul", Plain("transpose_a", bool), Plain("transpose_b", bool), kernel="BatchMatMul")
 
-_STRIDES, _FORMAT = Spatial("strides"), Choice("data_format", str.upper)
+_STRIDES = Spatial("strides")
 _CONVOLUTION = (_STRIDES, Padding(takes_sizes=True), Spatial("dilations"), _FORMAT)
 _POOLING = (Spatial("filter_size", "ksize"), _STRIDES, Padding())
 _op("Conv2D", *_CONVOLUTION)

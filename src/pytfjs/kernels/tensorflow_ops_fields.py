@@ -120,6 +120,19 @@ class ResultType:
 
 
 @dataclass(frozen=True)
+class ResultCount:
+    """Only the op has this attribute."""
+
+    name: str
+
+    def read(self, attrs: Attrs) -> None:
+        return None
+
+    def write(self, call: Call) -> Mapping[str, Any]:
+        return {self.name: len(call.outputs)}
+
+
+@dataclass(frozen=True)
 class Fixed:
     """An attribute that the op lacks, so the kernel's must have this value."""
 

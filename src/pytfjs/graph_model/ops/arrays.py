@@ -2,10 +2,14 @@
 
 from __future__ import annotations
 
-from pytfjs.core.shapes import normalize_axes
-from pytfjs.engine.dispatch import run
+from pytfjs.core.dtypes import DType
+from pytfjs.core.shapes import broadcast_shapes, normalize_axes
+from pytfjs.engine.dispatch import run, run_many
 from pytfjs.engine.tensor import Tensor
-from pytfjs.graph_model.registry import Ints, Pairs, graph_op
+from pytfjs.graph_model.attributes import PartialShape, fits
+from pytfjs.graph_model.ops.plumbing import integers
+from pytfjs.graph_model.registry import Ints, Pairs, Role, graph_op
+from pytfjs.ops import basic
 
 
 @graph_op("Squeeze")
@@ -20,3 +24,93 @@ def squeeze(x: Tensor, *, squeeze_dims: Ints = (), axis: Ints = ()) -> Tensor:
 @graph_op("Pad")
 def pad(x: Tensor, paddings: Pairs, *, constant_value: float = 0) -> Tensor:
     return run("PadV2", x, paddings=paddings, constant_value=constant_value)
+
+
+@graph_op("Div", "RealDiv")
+def divide(a: Tensor, b: Tensor) -> Tensor:
+    return basic.div(a, b)
+
+
+@graph_op("DivNoNan")
+def divide_unless_by_zero(a: Tensor, b: Tensor) -> Tensor:
+    return basic.div_no_nan(a, b)
+
+
+@graph_op("Select")
+def select(condition: Tensor, a: Tensor, b: Tensor) -> Tensor:
+    """Unlike SelectV2, this lets a vector choose whole rows."""
+    if condition.shape == a.shape[:1] and a.rank > 1:
+        condition = run("Reshape", condition, shape=condition.shape + (1,) * (a.rank - 1))
+    return run("Select", condition, a, b)
+
+
+@graph_op("Where", role=Role.DYNAMIC)
+def where(condition: Tensor) -> Tensor:
+    return run("Where", basic.cast(condition, "bool"))
+
+
+@graph_op("EuclideanNorm")
+def euclidean_norm(x: Tensor, axis: Ints, *, keep_dims: bool = False) -> Tensor:
+    return run("Sqrt", run("Sum", run("Square", x), axis=axis, keep_dims=keep_dims))
+
+
+@graph_op("Zeros")
+def zeros(shape: Ints, *, T: DType = "float32") -> Tensor:
+    return basic.zeros(shape, T)
+
+
+@graph_op("Ones")
+def ones(shape: Ints, *, T: DType = "float32") -> Tensor:
+    return basic.ones(shape, T)
+
+
+@graph_op("Fill")
+def fill(shape: Ints, value: Tensor, *, T: DType | None = None) -> Tensor:
+    """The value may be computed, so it stays a tensor."""
+    return run("BroadcastTo", basic.cast(basic.reshape(value, ()), T or value.dtype), shape=shape)
+
+
+@graph_op("Pack")
+def pack(first: Tensor, *others: Tensor, axis: int = 0) -> Tensor:
+    """TF.js lets the shapes differ by axes of size 1."""
+    fitted = (
+        basic.reshape(x, first.shape)
+        if x.shape != first.shape and squeeze(x).shape == squeeze(first).shape
+        else x
+        for x in others
+    )
+    return run("Pack", first, *fitted, axis=axis)
+
+
+@graph_op("Concat")
+def concat(axis: int, *tensors: Tensor) -> Tensor:
+    return run("Concat", *tensors, axis=axis)
+
+
+@graph_op("Split", results=None)
+def split(axis: int, x: Tensor, *, num_split: int = 1) -> list[Tensor]:
+    return run_many("SplitV", x, num_or_size_splits=num_split, axis=axis)
+
+
+@graph_op("Gather")
+def gather(x: Tensor, indices: Tensor) -> Tensor:
+    return run("GatherV2", x, basic.cast(indices, "int32"))
+
+
+@graph_op("Reverse")
+def reverse(x: Tensor, dims: Ints) -> Tensor:
+    return run("Reverse", x, dims=tuple(axis for axis, is_chosen in enumerate(dims) if is_chosen))
+
+
+@graph_op("EnsureShape")
+def ensure_shape(x: Tensor, given: PartialShape = None, *, shape: PartialShape = None) -> Tensor:
+    """TensorFlow has the shape as an attribute, and TF.js as an input."""
+    wanted = shape if given is None else given
+    if wanted is not None and not fits(x.shape, wanted):
+        raise ValueError(f"the shape must be {list(wanted)}")
+    return x
+
+
+@graph_op("BroadcastArgs")
+def broadcast_args(first: Ints, second: Ints) -> Tensor:
+    return integers(broadcast_shapes(first, second))

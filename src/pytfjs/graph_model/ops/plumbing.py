@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import logging
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -54,6 +55,19 @@ def identity(x: Any) -> Any:
 @binder("IdentityN")
 def identity_n(node: Node, _: Program) -> Operation:
     return Operation(lambda *values: values, Role.FORWARD, len(node.inputs))
+
+
+@graph_op("FakeQuantWithMinMaxVars")
+def fake_quantize(x: Tensor, *_: Tensor) -> Tensor:
+    """TF.js does not round here, and a model's users know it by the numbers that TF.js gives."""
+    return x
+
+
+@graph_op("Print", role=Role.HOST, has_effect=True)
+def log_values(x: Tensor, *data: Tensor, message: str = "", summarize: int = 3) -> Tensor:
+    shown = [tensor.data()[:summarize].tolist() for tensor in data if not tensor.is_traced]
+    logging.getLogger("pytfjs").info("%r %r", message, shown)
+    return x
 
 
 @graph_op("NoOp", "Assert", "TensorArrayCloseV3", results=0)

@@ -33,9 +33,10 @@ def kernel_operation(op: TensorFlowOp, node: Node) -> Operation:
     layout = op.layout(len(node.inputs) - len(op.operands))
     operands = {i: place for i, place in enumerate(layout) if isinstance(place, Operand)}
     attrs = op.read(node.attrs)
-    for attribute in op.attributes:
-        if attribute.name not in attrs and attribute.name not in kernel.attr_defaults:
-            raise ModelError(f"{node} lacks the attribute that gives its {attribute.name}")
+    given = {*attrs, *kernel.attr_defaults, *(operand.name for operand in op.operands)}
+    for name in kernel.attr_names:
+        if name not in given:
+            raise ModelError(f"{node} lacks the attribute that gives its {name}")
     gives_several = kernel.define is None or kernel.name in _SEVERAL_RESULTS
     call: Any = functools.partial(run_many if gives_several else run, kernel.name, **attrs)
     if kernel.define is None:
