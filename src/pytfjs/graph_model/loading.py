@@ -6,6 +6,7 @@ from typing import Any
 
 from pytfjs.core.errors import ModelError
 from pytfjs.graph_model.model import GraphModel
+from pytfjs.graph_model.program import Program
 from pytfjs.io import ModelArtifacts, Source, read_artifacts
 
 
@@ -21,3 +22,12 @@ def graph_model_from(artifacts: ModelArtifacts) -> GraphModel:
             "tf.load_model opens either kind of model"
         )
     return GraphModel(artifacts)
+
+
+def unknown_ops(artifacts: ModelArtifacts) -> list[str]:
+    """The ops that would have to be registered for a graph model to load."""
+    program = Program({})
+    for graph in (artifacts.topology, artifacts.fields.get("modelInitializer")):
+        if isinstance(graph, dict) and graph.get("node"):
+            program.add_graph(graph)
+    return program.unknown_ops()

@@ -63,16 +63,17 @@ class Program:
         self._graph_of.update(dict.fromkeys(nodes.values(), nodes))
         return looped
 
+    def unknown_ops(self) -> list[str]:
+        return sorted({node.op for node in self._graph_of} - BUILT_IN.keys() - REGISTERED.keys())
+
     def check_ops(self) -> None:
         """Prepare every node, so that a fault shows now and not at some later call."""
-        nodes = self._graph_of.keys()
-        unknown = sorted({node.op for node in nodes} - BUILT_IN.keys() - REGISTERED.keys())
-        if unknown:
+        if unknown := self.unknown_ops():
             raise ModelError(
                 f"unknown op(s) {', '.join(map(repr, unknown))}; "
                 "define each with tf.register_op(name, function) before loading the model"
             )
-        for node in nodes:
+        for node in self._graph_of:
             self.operation_of(node)
 
     def operation_of(self, node: Node) -> Operation:

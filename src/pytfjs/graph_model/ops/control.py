@@ -30,7 +30,7 @@ def merge(*values: Any) -> list[Any]:
 
 
 class _Rounds(threading.local):
-    """Loops and calls within others share one count, so that nesting does not multiply the limit."""
+    """Loops and calls within others share one count, or nesting would multiply the limit."""
 
     def __init__(self) -> None:
         self.depth = self.count = 0

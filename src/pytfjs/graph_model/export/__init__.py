@@ -1,0 +1,1 @@
+"""Saving any function of tensors as a graph model."""
