@@ -65,8 +65,7 @@ def declaration(name: str, function: Callable[..., Any], imports: set[str]) -> s
 def stub_text() -> str:
     imports: set[str] = set()
     members = sorted(vars(tensor_methods.TensorMethods).items())
-    # With `__getattr__` listed, a type checker would accept any misspelled method.
-    bound = [(n, f) for n, f in members if inspect.isfunction(f) and n != "__getattr__"]
+    bound = [(n, f) for n, f in members if inspect.isfunction(f) and n != "__dir__"]
     methods = [declaration(name, function, imports) for name, function in bound]
     return "\n".join([HEADER, *sorted(imports), "", "class TensorMethods:", *methods, ""])
 

@@ -11,6 +11,7 @@ from pytfjs.engine.variable import Variable
 from pytfjs.kernels.windows import Rounding
 from pytfjs.ops.basic.creation import DTypeLike
 from pytfjs.ops.basic.slicing import PaddingsLike
+from pytfjs.ops.basic.sorting import ValuesAndIndices
 from pytfjs.ops.nn.arguments import Pad
 from pytfjs.ops.nn.arguments import Sizes
 from pytfjs.ops.operands import Integers
@@ -136,6 +137,8 @@ class TensorMethods:
         """`a == b`."""
     def erf(self) -> Tensor:
         """The error function."""
+    def euclidean_norm(self, axis: Integers | None = None, keep_dims: bool = False) -> Tensor:
+        """The square root of the sum of squares, along one or two axes, or all."""
     def exp(self) -> Tensor:
         """`e ** x`."""
     def expand_dims(self, axis: int = 0) -> Tensor:
@@ -182,6 +185,8 @@ class TensorMethods:
         """`a | b` on bool tensors."""
     def logical_xor(self, b: TensorLike) -> Tensor:
         """`a ^ b` on bool tensors."""
+    def logsumexp(self, axis: Integers | None = None, keep_dims: bool = False) -> Tensor:
+        """`log(sum(exp(x)))` along some axes, or all, without overflow."""
     def matmul(self, b: TensorLike, transpose_a: bool = False, transpose_b: bool = False) -> Tensor:
         """The product of matrices, which are the last two axes. Any axes before them broadcast."""
     def max(self, axis: Integers | None = None, keep_dims: bool = False) -> Tensor:
@@ -204,8 +209,12 @@ class TensorMethods:
         """`a * b`."""
     def neg(self) -> Tensor:
         """`-x`."""
+    def norm(self, ord: float | Literal['euclidean', 'fro'] = 'euclidean', axis: Integers | None = None, keep_dims: bool = False) -> Tensor:
+        """The norm of all elements, of vectors along one axis, or of matrices along a pair of axes."""
     def not_equal(self, b: TensorLike) -> Tensor:
         """`a != b`."""
+    def one_hot(self, depth: int, on_value: float = 1, off_value: float = 0, dtype: DTypeLike = 'int32') -> Tensor:
+        """A new last axis, with `on_value` at each index. An index out of range turns nothing on."""
     def ones_like(self) -> Tensor:
         """Ones in the shape and dtype of `x`."""
     def pad(self, paddings: PaddingsLike, constant_value: float = 0) -> Tensor:
@@ -286,8 +295,12 @@ class TensorMethods:
         """`cast` to float32."""
     def to_int(self) -> Tensor:
         """`cast` to int32."""
+    def topk(self, k: int = 1, sorted: bool = True) -> ValuesAndIndices:
+        """The `k` greatest elements along the last axis, and their positions."""
     def transpose(self, perm: Integers | None = None, conjugate: bool = False) -> Tensor:
         """Reorder the axes: axis `i` of the result is axis `perm[i]` of `x`. By default, reverse them."""
+    def unique(self, axis: int = 0) -> ValuesAndIndices:
+        """The distinct elements or slices along an axis as they first occur, and which each one is."""
     def unsorted_segment_sum(self, segment_ids: TensorLike, num_segments: int) -> Tensor:
         """For each segment, the sum of the rows of `x` that have its id. A negative id drops its row."""
     def unstack(self, axis: int = 0) -> list[Tensor]:

@@ -1,4 +1,4 @@
-"""Kernels that make a tensor from attributes, or from the shape of another."""
+"""Kernels that make a tensor from attributes, shapes or positions."""
 
 from __future__ import annotations
 
@@ -6,10 +6,10 @@ import math
 
 import numpy as np
 
-from pytfjs.compiler.language import Array, as_scalar, cast, compute, filled, fma, select
+from pytfjs.compiler.language import Array, as_scalar, cast, compute, filled, fma, reshaped, select
 from pytfjs.core.dtypes import DTYPE_OF_NUMPY, NUMPY_DTYPES, DType, HostArray
-from pytfjs.core.shapes import Shape
-from pytfjs.kernels.registration import kernel, require_dtype
+from pytfjs.core.shapes import Shape, Spec, broadcast_shapes
+from pytfjs.kernels.registration import host_kernel, kernel, require_dtype, require_rank
 
 
 def _fill_in_numpy(shape: Shape, value: float | bytes | str, dtype: DType = "float32") -> HostArray:
@@ -82,3 +82,41 @@ def linspace(*, start: float, stop: float, num: int) -> Array:
             2 * i < num, fma(i, step, start), fma(cast(i - (num - 1), "float32"), step, stop)
         ),
     )
+
+
+def _one_hot_in_numpy(
+    indices: HostArray, depth: int, on_value: float = 1, off_value: float = 0, dtype: str = ""
+) -> HostArray:
+    return np.where(indices[..., None] == np.arange(depth), on_value, off_value)
+
+
+@kernel("OneHot", _one_hot_in_numpy)
+def one_hot(
+    indices: Array, *, depth: int, on_value: float = 1, off_value: float = 0, dtype: DType = "int32"
+) -> Array:
+    require_dtype("indices", indices, "int32")
+    require_dtype("dtype", Spec((), dtype), "float32", "int32", "bool")
+    on, off = cast(on_value, dtype), cast(off_value, dtype)
+    return compute(
+        (*indices.shape, depth), lambda *index: select(indices[index[:-1]] == index[-1], on, off)
+    )
+
+
+@kernel("Diag", lambda x: np.diag(x.reshape(-1)).reshape(x.shape * 2))
+def diag(x: Array) -> Array:
+    require_dtype("x", x, "float32", "int32", "bool", "complex64")
+    flat = reshaped(x, (x.size,))
+    matrix = compute((x.size, x.size), lambda i, j: select(i == j, flat[i], cast(0, x.dtype)))
+    return reshaped(matrix, x.shape * 2)
+
+
+def _broadcast_spec(s0: Spec, s1: Spec) -> Spec:
+    for name, sizes in (("s0", s0), ("s1", s1)):
+        require_dtype(name, sizes, "int32")
+        require_rank(name, sizes, 1)
+    return Spec(max(s0.shape, s1.shape), "int32")
+
+
+@host_kernel("BroadcastArgs", _broadcast_spec)
+def broadcast_args(s0: HostArray, s1: HostArray) -> HostArray:
+    return np.array(broadcast_shapes(tuple(s0.tolist()), tuple(s1.tolist())), np.int32)

@@ -12,12 +12,17 @@ from pytfjs.compiler.language import (
     Program,
     Scalar,
     as_scalar,
+    cast,
     checked_index,
+    clamped_index,
     compute,
+    elementwise,
     filled,
     ravel,
     reshaped,
+    select,
 )
+from pytfjs.compiler.scalar import checked
 from pytfjs.core.dtypes import HostArray
 from pytfjs.core.shapes import Shape, ceil_div
 from pytfjs.kernels.gathering import (
@@ -27,8 +32,9 @@ from pytfjs.kernels.gathering import (
     indexed_axes,
     rows_in_numpy,
 )
+from pytfjs.kernels.movement import broadcast_to
 from pytfjs.kernels.reduction import reduced
-from pytfjs.kernels.registration import kernel, require_dtype
+from pytfjs.kernels.registration import kernel, require_dtype, require_rank
 from pytfjs.kernels.unary import cast_array
 
 # Rows are added up in runs of at least this many, each into sums of its own.
@@ -120,3 +126,119 @@ def scatter_nd(indices: Array, updates: Array, *, shape: Shape) -> Array:
         counts = scatter_nd(indices, cast_array(updates, dtype="int32"), shape=shape)
         return cast_array(counts, dtype="bool")
     return reshaped(summed_rows(*_as_rows("ScatterNd", indices, updates, shape), ""), shape)
+
+
+def _scatter_update_in_numpy(
+    tensor: HostArray, indices: HostArray, updates: HostArray
+) -> HostArray:
+    result = tensor.copy()
+    rows = rows_in_numpy(result, indices.shape[-1])
+    targets = flat_positions_in_numpy(indices, tensor.shape).reshape(-1)
+    rows[targets] = updates.reshape(len(targets), *rows.shape[1:])
+    return result
+
+
+def _updated(name: str, tensor: Array, indices: Array, updates: Array) -> Array:
+    require_dtype("updates", updates, tensor.dtype)
+    rows, targets, count = _as_rows(name, indices, updates, tensor.shape)
+    if not rows.size:
+        return tensor
+    length, width = rows.shape
+    # The rows go in order, so that the last update of a position is the one that stays.
+    program = Program((width,))
+    (column,) = program.index
+    result = program.output((count, width), tensor.dtype, reshaped(tensor, (count, width)))
+    with program.loop(length) as row:
+        program.store(
+            result, (clamped_index(targets[row], 0, count - 1), column), rows[row, column]
+        )
+    return reshaped(program.finish()[0], tensor.shape)
+
+
+@kernel("TensorScatterUpdate", _scatter_update_in_numpy)
+def tensor_scatter_update(tensor: Array, indices: Array, updates: Array) -> Array:
+    return _updated("TensorScatterUpdate", tensor, indices, updates)
+
+
+def listed_shape(sparse_indices: Shape) -> tuple[int, int]:
+    """Sparse indices as a matrix: a scalar is one position, and a vector holds one-axis ones."""
+    count, axes = (*sparse_indices, 1, 1)[:2]
+    return count, axes
+
+
+def _sparse_to_dense_in_numpy(
+    sparse_indices: HostArray, sparse_values: HostArray, default: HostArray, output_shape: Shape
+) -> HostArray:
+    listed = sparse_indices.reshape(listed_shape(sparse_indices.shape))
+    values = np.broadcast_to(sparse_values, len(listed))
+    return _scatter_update_in_numpy(np.broadcast_to(default, output_shape), listed, values)
+
+
+@kernel("SparseToDense", _sparse_to_dense_in_numpy)
+def sparse_to_dense(
+    sparse_indices: Array, sparse_values: Array, default_value: Array, *, output_shape: Shape
+) -> Array:
+    require_dtype("sparse_indices", sparse_indices, "int32")
+    require_rank("sparse_indices", sparse_indices, 0, 1, 2)
+    require_dtype("default_value", default_value, sparse_values.dtype)
+    require_rank("default_value", default_value, 0)
+    count, axes = listed_shape(sparse_indices.shape)
+    if axes != len(output_shape) or sparse_values.shape not in ((), (count,)):
+        raise ValueError(
+            f"sparse_indices {list(sparse_indices.shape)} must hold a position in output_shape "
+            f"{list(output_shape)} for each of sparse_values {list(sparse_values.shape)}"
+        )
+    background = broadcast_to(default_value, shape=output_shape)
+    values = broadcast_to(sparse_values, shape=(count,))
+    return _updated("SparseToDense", background, reshaped(sparse_indices, (count, axes)), values)
+
+
+def _bincount_in_numpy(
+    x: HostArray, weights: HostArray, size: int, binary_output: bool = False
+) -> HostArray:
+    if x.size and x.min() < 0:
+        raise IndexError(f"x cannot be negative, got {x.min()}")
+    rows = len(x) if x.ndim == 2 else 1
+    # Values that are too large go to a spare last bin.
+    bins = np.zeros((rows, size + 1), weights.dtype)
+    amounts = weights if weights.size and not binary_output else 1
+    np.add.at(bins, (np.arange(rows)[:, None] if x.ndim == 2 else 0, np.minimum(x, size)), amounts)
+    counts = bins[:, :size] if x.ndim == 2 else bins[0, :size]
+    return counts > 0 if binary_output else counts
+
+
+def _counted(name: str, x: Array, weights: Array, size: int, binary_output: bool) -> Array:
+    require_dtype("x", x, "int32")
+    require_dtype("weights", weights, "float32", "int32")
+    if size < 0:
+        raise ValueError(f"size cannot be negative, got {size}")
+    if weights.size and weights.shape != x.shape:
+        raise ValueError(
+            f"weights must be empty or have the shape of x {list(x.shape)}, "
+            f"got {list(weights.shape)}"
+        )
+
+    def bin_of(*index: Index) -> Scalar:
+        value = checked(x[index] < 0, x[index], f"{name}: x cannot be negative")
+        return select(value < size, value + (as_scalar(index[0] * size) if x.rank == 2 else 0), -1)
+
+    shape = (*x.shape[:-1], size)
+    amounts = weights if weights.size and not binary_output else filled(x.shape, 1, "int32")
+    bins = reshaped(compute(x.shape, bin_of), (x.size,))
+    totals = summed_rows(reshaped(amounts, (x.size, 1)), bins, math.prod(shape), "")
+    return elementwise(
+        lambda total: cast(total > 0 if binary_output else total, weights.dtype),
+        reshaped(totals, shape),
+    )
+
+
+@kernel("Bincount", _bincount_in_numpy)
+def bincount(x: Array, weights: Array, *, size: int) -> Array:
+    require_rank("x", x, 1)
+    return _counted("Bincount", x, weights, size, binary_output=False)
+
+
+@kernel("DenseBincount", _bincount_in_numpy)
+def dense_bincount(x: Array, weights: Array, *, size: int, binary_output: bool = False) -> Array:
+    require_rank("x", x, 1, 2)
+    return _counted("DenseBincount", x, weights, size, binary_output)

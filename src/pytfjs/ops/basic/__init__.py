@@ -13,9 +13,13 @@ from pytfjs.ops.basic import (
     logic,
     methods,
     operators,
+    patterns,
     reductions,
+    scattering,
     shapes,
     slicing,
+    sorting,
+    statistics,
     trigonometry,
 )
 from pytfjs.ops.basic.activations import *
@@ -28,9 +32,13 @@ from pytfjs.ops.basic.elementary import *
 from pytfjs.ops.basic.gathering import *
 from pytfjs.ops.basic.joining import *
 from pytfjs.ops.basic.logic import *
+from pytfjs.ops.basic.patterns import *
 from pytfjs.ops.basic.reductions import *
+from pytfjs.ops.basic.scattering import *
 from pytfjs.ops.basic.shapes import *
 from pytfjs.ops.basic.slicing import *
+from pytfjs.ops.basic.sorting import *
+from pytfjs.ops.basic.statistics import *
 from pytfjs.ops.basic.trigonometry import *
 
 __all__ = []
@@ -44,7 +52,11 @@ __all__ += elementary.__all__
 __all__ += gathering.__all__
 __all__ += joining.__all__
 __all__ += logic.__all__
+__all__ += patterns.__all__
 __all__ += reductions.__all__
+__all__ += scattering.__all__
 __all__ += shapes.__all__
 __all__ += slicing.__all__
+__all__ += sorting.__all__
+__all__ += statistics.__all__
 __all__ += trigonometry.__all__

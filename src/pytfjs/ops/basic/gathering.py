@@ -1,10 +1,10 @@
-"""Reading and writing at positions that a tensor gives. A position out of range is an error."""
+"""Reading at positions that a tensor gives. A position out of range is an error."""
 
 from __future__ import annotations
 
 import math
 
-from pytfjs.core.shapes import Shape, Spec
+from pytfjs.core.shapes import Spec
 from pytfjs.engine.convert import TensorLike, as_tensor
 from pytfjs.engine.dispatch import run
 from pytfjs.engine.tape import Gradients, gradient
@@ -12,9 +12,9 @@ from pytfjs.engine.tensor import Tensor
 from pytfjs.kernels.gathering import gather_axes
 from pytfjs.ops.basic.logic import where
 from pytfjs.ops.binding import method
-from pytfjs.ops.operands import Integers, as_indices, integer, integer_list
+from pytfjs.ops.operands import as_indices, integer
 
-__all__ = ["gather", "gather_nd", "scatter_nd", "unsorted_segment_sum"]
+__all__ = ["boolean_mask", "gather", "gather_nd"]
 
 
 @method
@@ -47,7 +47,7 @@ def gather_gradient(
         rows = dy.reshape([batches, outer, picks, inner])
         rows = rows.transpose([0, 2, 1, 3]) if outer > 1 else rows
         rows = rows.reshape([batches, picks, outer, inner])
-        sums = unsorted_segment_sum(rows, ids, batches * size)
+        sums = rows.unsorted_segment_sum(ids, batches * size)
         if outer > 1:
             sums = sums.reshape([batches, size, outer, inner]).transpose([0, 2, 1, 3])
         return sums.reshape(shape)
@@ -66,43 +66,23 @@ def gather_nd(x: TensorLike, indices: TensorLike) -> Tensor:
 
 @gradient("GatherNd")
 def gather_nd_gradient(dy: Tensor, params_spec: Spec, indices: Tensor) -> Gradients:
-    return {"params": lambda: scatter_nd(indices, dy, params_spec.shape)}
+    return {"params": lambda: run("ScatterNd", indices, dy, shape=params_spec.shape)}
 
 
-def scatter_nd(indices: TensorLike, updates: TensorLike, shape: Integers) -> Tensor:
-    """Zeros, to which each update is added at its position. The reverse of `gather_nd`.
+def boolean_mask(tensor: TensorLike, mask: TensorLike, axis: int | None = None) -> Tensor:
+    """The elements or slices where a mask is true. It covers the axes from `axis` on.
 
-    >>> tf.scatter_nd([[2], [0], [2]], [1, 2, 3], [4]).array()
-    [2.0, 0.0, 4.0, 0.0]
+    >>> tf.boolean_mask([[1, 2], [3, 4], [5, 6]], [True, False, True]).array()
+    [[1.0, 2.0], [5.0, 6.0]]
     """
-    values, sizes = as_tensor(updates), integer_list("scatter_nd", "shape", shape)
-    return run("ScatterNd", _positions(indices, values, sizes), values, shape=sizes)
-
-
-def _positions(indices: TensorLike, updates: Tensor, shape: Shape) -> Tensor:
-    """As in TF.js, a flat list may hold a position along the first axis for each update."""
-    positions = as_indices(indices)
-    is_flat = positions.rank == 1 and updates.shape == positions.shape + shape[1:]
-    return positions[:, None] if is_flat else positions
-
-
-@gradient("ScatterNd")
-def scatter_nd_gradient(dy: Tensor, indices: Tensor) -> Gradients:
-    return {"updates": lambda: gather_nd(dy, indices)}
-
-
-@method
-def unsorted_segment_sum(x: TensorLike, segment_ids: TensorLike, num_segments: int) -> Tensor:
-    """For each segment, the sum of the rows of `x` that have its id. A negative id drops its row.
-
-    >>> tf.unsorted_segment_sum([1, 2, 3, 4], [0, 1, 0, -1], 2).array()
-    [4.0, 2.0]
-    """
-    count = integer("unsorted_segment_sum", "num_segments", num_segments)
-    return run("UnsortedSegmentSum", as_tensor(x), as_indices(segment_ids), num_segments=count)
-
-
-@gradient("UnsortedSegmentSum")
-def unsorted_segment_sum_gradient(dy: Tensor, segment_ids: Tensor) -> Gradients:
-    is_kept = (segment_ids >= 0).reshape(segment_ids.shape + (1,) * (dy.rank - 1))
-    return {"x": lambda: where(is_kept, gather(dy, segment_ids.maximum(0)), 0)}
+    x, mask = as_tensor(tensor), as_tensor(mask, "bool")
+    first = integer("boolean_mask", "axis", axis or 0)
+    first += x.rank if first < 0 else 0
+    last = first + mask.rank
+    if not mask.rank or first < 0 or x.shape[first:last] != mask.shape:
+        raise ValueError(
+            f"boolean_mask: mask {list(mask.shape)} must match one or more axes of the tensor "
+            f"{list(x.shape)}, from axis {axis or 0} on"
+        )
+    merged = x.reshape((*x.shape[:first], mask.size, *x.shape[last:]))
+    return gather(merged, where(mask.flatten()).flatten(), first)

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
+
 from pytfjs.core.shapes import Spec
 from pytfjs.engine.convert import TensorLike, as_tensor
 from pytfjs.engine.dispatch import run
@@ -10,10 +12,12 @@ from pytfjs.engine.tensor import Tensor
 from pytfjs.ops.basic.complex_numbers import conjugated
 from pytfjs.ops.basic.ranked import of_rank
 from pytfjs.ops.binding import method
-from pytfjs.ops.operands import Integers, integer, integer_list, integers, sum_to_shape
+from pytfjs.ops.operands import Integers, as_indices, integer, integer_list, integers, sum_to_shape
 
 __all__ = [
+    "broadcast_args",
     "broadcast_to",
+    "ensure_shape",
     "expand_dims",
     "reshape",
     "reverse",
@@ -126,3 +130,24 @@ reverse4d = of_rank(4, reverse)
 @gradient("Reverse")
 def reverse_gradient(dy: Tensor, dims: Integers | None) -> Gradients:
     return {"x": lambda: reverse(dy, dims)}
+
+
+def broadcast_args(s0: TensorLike, s1: TensorLike) -> Tensor:
+    """The shape that two shapes broadcast to.
+
+    >>> tf.broadcast_args([3, 1], [4]).array()
+    [3, 4]
+    """
+    return run("BroadcastArgs", as_indices(s0), as_indices(s1))
+
+
+def ensure_shape(x: TensorLike, shape: Sequence[int | None]) -> Tensor:
+    """The tensor itself, if it has this shape, in which None stands for any size.
+
+    >>> tf.ensure_shape([[1, 2]], [None, 2]).shape
+    (1, 2)
+    """
+    x, sizes = as_tensor(x), integers("ensure_shape", "shape", shape)
+    if len(sizes) != x.rank or any(n not in (None, m) for n, m in zip(sizes, x.shape, strict=True)):
+        raise ValueError(f"ensure_shape: x needs shape {list(sizes)}, got {list(x.shape)}")
+    return x

@@ -1,0 +1,224 @@
+"""Kernels that put elements in order, or search what is in order."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Callable
+from functools import partial
+from typing import NamedTuple
+
+import numpy as np
+
+from pytfjs.compiler.language import (
+    Array,
+    Index,
+    IndexLike,
+    Program,
+    Scalar,
+    as_scalar,
+    bitcast,
+    cast,
+    clamped_index,
+    compute,
+    elementwise,
+    filled,
+    max_over,
+    reshaped,
+    select,
+    sum_over,
+)
+from pytfjs.compiler.scalar import INT32_MAX, INT32_MIN
+from pytfjs.compiler.transcendental import INFINITY_BITS, magnitude_bits
+from pytfjs.core.dtypes import HostArray
+from pytfjs.core.shapes import ceil_div, round_up
+from pytfjs.kernels.registration import kernel
+from pytfjs.kernels.unary import require_real
+
+# Up to here, comparing every pair, in vectors and without branches, beats sorting.
+_LONGEST_COUNTED = 2048
+# Longer rows are merged from runs of this length.
+_FIRST_RUN = 512
+_BLOCK = 16
+
+
+def count_leading(size: int, holds: Callable[[Index], Scalar]) -> Scalar:
+    """Binary search without branches: for how many positions from 0 on a condition holds."""
+    count = as_scalar(0)
+    while size > 0:
+        half = ceil_div(size, 2)
+        count += select(holds(clamped_index(count, 0, INT32_MAX - size) + (half - 1)), half, 0)
+        size -= half
+    return count
+
+
+def _search_in_numpy(
+    sorted_sequence: HostArray, values: HostArray, side: str = "left"
+) -> HostArray:
+    rows = math.prod(values.shape[:-1]) if sorted_sequence.ndim > 1 else 1
+    sequences = sorted_sequence.reshape(rows, sorted_sequence.shape[-1])
+    sought = values.reshape(rows, values.size // max(rows, 1))
+    found = [row.searchsorted(keys, side) for row, keys in zip(sequences, sought, strict=True)]
+    return np.where(np.isnan(values), 0, np.reshape(found, values.shape))
+
+
+@kernel("SearchSorted", _search_in_numpy)
+def search_sorted(sorted_sequence: Array, values: Array, *, side: str = "left") -> Array:
+    require_real("sorted_sequence", sorted_sequence)
+    require_real("values", values)
+    if side not in ("left", "right"):
+        raise ValueError(f"side must be 'left' or 'right', got {side!r}")
+    batch = sorted_sequence.shape[:-1]
+    if not sorted_sequence.rank or (batch and batch != values.shape[:-1]):
+        raise ValueError(
+            f"sorted_sequence {list(sorted_sequence.shape)} must be one row, or one for each row "
+            f"of values {list(values.shape)}"
+        )
+
+    def element(*index: Index) -> Scalar:
+        def precedes(position: Index) -> Scalar:
+            entry = sorted_sequence[(*index[: len(batch)], position)]
+            return entry < values[index] if side == "left" else entry <= values[index]
+
+        return count_leading(sorted_sequence.shape[-1], precedes)
+
+    return compute(values.shape, element)
+
+
+@kernel("LowerBound", _search_in_numpy)
+def lower_bound(sorted_sequence: Array, values: Array) -> Array:
+    return search_sorted(sorted_sequence, values)
+
+
+@kernel("UpperBound", partial(_search_in_numpy, side="right"))
+def upper_bound(sorted_sequence: Array, values: Array) -> Array:
+    return search_sorted(sorted_sequence, values, side="right")
+
+
+class _Entries(NamedTuple):
+    """Rows of integer keys, each with a distinct id. Among equal keys the lower id goes first."""
+
+    keys: Array
+    ids: Array
+
+    def beats(self, row: Index, first: IndexLike, second: IndexLike) -> Scalar:
+        ahead, behind = self.keys[row, first], self.keys[row, second]
+        return (ahead > behind) | (
+            (ahead == behind) & (self.ids[row, first] < self.ids[row, second])
+        )
+
+    def padded(self, length: int) -> _Entries:
+        """With entries that lose to all the others."""
+        shape = (self.keys.shape[0], length)
+        keys = compute(shape, lambda row, i: self.keys.get(row, i, outside=INT32_MIN))
+        ids = compute(shape, lambda row, i: self.ids.get(row, i, outside=INT32_MAX - i))
+        return _Entries(keys, ids)
+
+    def moved(
+        self, run: int, places: Callable[[Index, Index, Index], Index], kept: int
+    ) -> _Entries:
+        """Each entry at the place for its row, its run and its step in that. The first are kept."""
+        rows, length = self.keys.shape
+        grid = (rows, length // run, run)
+        targets = compute(grid, lambda *index: as_scalar(places(*index)))
+        program = Program(grid)
+        row, number, step = program.index
+        place = clamped_index(targets[program.index], 0, length)
+        for source in self:
+            program.store(
+                program.output((rows, kept), "int32"),
+                (row, place),
+                source[row, number * run + step],
+            )
+        return _Entries(*program.finish())
+
+
+def _sorted_runs(entries: _Entries, run: int, kept: int) -> _Entries:
+    def place(row: Index, number: Index, step: Index) -> Index:
+        start = number * run
+        ahead = sum_over(run, lambda other: entries.beats(row, start + other, start + step))
+        return start + clamped_index(ahead, 0, run - 1)
+
+    return entries.moved(run, place, kept)
+
+
+def _merged_runs(entries: _Entries, run: int, kept: int) -> _Entries:
+    """An entry's place in a pair of runs is its own plus the number that beat it in the other."""
+    length = entries.keys.shape[1]
+
+    def place(row: Index, number: Index, step: Index) -> Index:
+        own = number * _FIRST_RUN + step
+        first = number // (2 * run // _FIRST_RUN) * 2 * run
+        is_second = number // (run // _FIRST_RUN) % 2
+        other = first + run - is_second * run
+        ahead = count_leading(
+            run, lambda i: (other + i < length) & entries.beats(row, other + i, own)
+        )
+        return own - is_second * run + clamped_index(ahead, 0, run)
+
+    return entries.moved(_FIRST_RUN, place, kept)
+
+
+def _first_of(entries: _Entries, k: int) -> Array:
+    """The ids of the first k entries of each row, by sorting all of them."""
+    length = entries.keys.shape[1]
+    if length <= _LONGEST_COUNTED:
+        return _sorted_runs(entries, length, k).ids
+    length, run = round_up(length, _FIRST_RUN), _FIRST_RUN
+    entries = _sorted_runs(entries.padded(length), run, length)
+    while run < length:
+        entries = _merged_runs(entries, run, k if 2 * run >= length else length)
+        run *= 2
+    return entries.ids
+
+
+def _greatest_positions(keys: Array, k: int) -> Array:
+    """The k greatest lie in the k blocks with the greatest peaks, so only those are sorted."""
+    rows, size = keys.shape
+    block = _BLOCK if size <= _BLOCK**3 or k <= _LONGEST_COUNTED // _BLOCK else _BLOCK // 4
+    if size < 2 * k * block:
+        return _first_of(_Entries(keys, compute(keys.shape, lambda _, i: as_scalar(i))), k)
+    blocks = ceil_div(size, block)
+    # A position past the end reads the last key, which the last block has anyway.
+    peaks = compute((rows, blocks), lambda r, b: max_over(block, lambda i: keys[r, b * block + i]))
+    best = _greatest_positions(peaks, k)
+
+    def position(row: Index, rank: Index, step: Index) -> Index:
+        return clamped_index(best[row, rank], 0, blocks - 1) * block + step
+
+    shape = (rows, k, block)
+    found = compute(shape, lambda row, *i: keys.get(row, position(row, *i), outside=INT32_MIN))
+    ids = compute(shape, lambda *index: as_scalar(position(*index)))
+    return _first_of(_Entries(*(reshaped(part, (rows, k * block)) for part in (found, ids))), k)
+
+
+def _key_of(value: Scalar) -> Scalar:
+    """An integer that has the value's order, in which NaN is the least."""
+    if value.dtype != "float32":
+        return cast(value, "int32")
+    size = magnitude_bits(value)
+    return select(size > INFINITY_BITS, INT32_MIN, select(bitcast(value, "int32") < 0, -size, size))
+
+
+def _top_k_in_numpy(x: HostArray, k: int = 1, sorted: bool = True) -> tuple[HostArray, HostArray]:
+    if not sorted and k == x.shape[-1]:
+        return x, np.broadcast_to(np.arange(k), x.shape)
+    positions = (-x if x.dtype == np.float32 else ~x).argsort(kind="stable")[..., :k]
+    return x[positions] if x.ndim == 1 else np.take_along_axis(x, positions, -1), positions
+
+
+@kernel("TopK", _top_k_in_numpy)
+def top_k(x: Array, *, k: int = 1, sorted: bool = True) -> tuple[Array, Array]:
+    require_real("x", x)
+    if not x.rank or not 0 <= k <= x.shape[-1]:
+        raise ValueError(f"k must be from 0 to the last size of shape {list(x.shape)}, got {k}")
+    *batch, size = x.shape
+    if not x.size or not k:
+        return filled((*batch, k), 0, x.dtype), filled((*batch, k), 0, "int32")
+    if not sorted and k == size:
+        return x, compute(x.shape, lambda *index: as_scalar(index[-1]))
+    keys = elementwise(_key_of, reshaped(x, (math.prod(batch), size)))
+    positions = reshaped(_greatest_positions(keys, k), (*batch, k))
+    values = compute(
+        positions.shape, lambda *i: x[(*i[:-1], clamped_index(positions[i], 0, size - 1))]
+    )
+    return values, positions
