@@ -169,6 +169,13 @@ class _Search:
         is_contiguous = operand.op == "load" and operand.args[1].stride(axis) == 1
         return operand if reuse >= (48 if is_contiguous else 6) else None
 
+    def _packing_cycles(self, operand: Scalar, tiling: Tiling) -> float:
+        if all(t.attr.number in self._constant_slots for t in walk([operand]) if t.op == "load"):
+            return 0
+        accesses = _work_of([operand]).accesses
+        each = 2 + sum(_access_cost(a, tiling.vector_axis, tiling.lanes) for a in accesses)
+        return each * math.prod(counter.extent for counter in operand.variables) / tiling.lanes
+
     def _reduction_choices(
         self, base: Tiling, rows_axis: Index | None, packed: Scalar | None
     ) -> Iterator[Choice]:
@@ -187,6 +194,7 @@ class _Search:
             iterations *= whole + 3 * ceil_div(rest, base.lanes) + (whole > 1)
         else:
             iterations *= counter.extent // steps
+        packing = 0 if packed is None else self._packing_cycles(packed, base)
         counts = {axis: len(base.offsets(axis)) for axis in base.sizes}
         columns = math.prod(counts.values())
         costs = [_access_cost(access, vector_axis, base.lanes) for access in inner.accesses]
@@ -232,7 +240,8 @@ class _Search:
             tiling = replace(
                 base, sizes=base.sizes | ({} if rows_axis is None else {rows_axis: rows})
             )
-            yield Choice(self._tiles(tiling) * (iterations * step + finish + 8), tiling, packed)
+            cycles = self._tiles(tiling) * (iterations * step + finish + 8)
+            yield Choice(cycles + packing, tiling, packed)
 
     @staticmethod
     def _slide(access: _Access, rows_axis: Index | None, counter: Index) -> int:
