@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 from typing import Any, Literal
 
 from pytfjs.core.dtypes import HostArray
+from pytfjs.io.manifest import WeightSpec
 
 
 @dataclass(eq=False, repr=False)
@@ -24,6 +25,10 @@ class ModelArtifacts:
     optimizer_weights: dict[str, HostArray] = field(default_factory=dict)
     fields: dict[str, Any] = field(default_factory=dict)
     """The other top-level keys, such as `signature`, `modelInitializer` and `trainingConfig`."""
+    side_files: dict[str, bytes] = field(default_factory=dict)
+    """The content of `metadata.json` and `model_meta.json`, where they lie beside the model."""
+    weight_specs: list[WeightSpec] = field(default_factory=list)
+    """How the weights were stored. Saving ignores it."""
 
     @property
     def kind(self) -> Literal["graph", "layers", "weights"]:
@@ -34,3 +39,10 @@ class ModelArtifacts:
 
     def __repr__(self) -> str:
         return f"ModelArtifacts({self.name!r}, kind={self.kind!r}, {len(self.weights)} weights)"
+
+
+def side_file_names(model_file: str) -> dict[str, str]:
+    """For each key of `side_files`, its name beside this JSON file."""
+    # ml5.js names its file after the model's; Teachable Machine does not.
+    stem = model_file.removesuffix(".json")
+    return {"metadata.json": "metadata.json", "model_meta.json": f"{stem}_meta.json"}

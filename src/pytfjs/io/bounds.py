@@ -20,8 +20,12 @@ class Limits:
     json_depth: int = 200
     """Lists and objects within each other."""
     weight_bytes: int = 8 << 30
-    """All weights together, as stored, downloaded or decoded."""
+    """All weights together, as downloaded or decoded."""
+    cache_bytes: int = 4 << 30
+    """Downloads that are kept; those used longest ago go first."""
     shards: int = 100_000
+    zip_ratio: int = 100
+    """How many times its own size a zip may unpack to, once that is over 64 MiB."""
     nodes: int = 2_000_000
     """Nodes of a graph model or layer calls of a layers model."""
     nesting: int = 32

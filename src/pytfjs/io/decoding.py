@@ -7,7 +7,7 @@ from contextlib import closing
 
 import numpy as np
 
-from pytfjs.core.dtypes import NUMPY_DTYPES, HostArray, item_size
+from pytfjs.core.dtypes import NUMPY_DTYPES, HostArray
 from pytfjs.core.errors import ModelError
 from pytfjs.io.bounds import limits
 from pytfjs.io.files import StoredFile
@@ -18,11 +18,6 @@ from pytfjs.io.shards import ShardReader
 PIECE = 1 << 15
 
 
-def check_decoded_size(specs: Sequence[WeightSpec], manifest: str) -> None:
-    size = sum(spec.size * item_size(spec.dtype) for spec in specs)
-    limits.check("weight_bytes", size, f"{manifest}: the size of the weights in bytes")
-
-
 def decode(
     specs: Sequence[WeightSpec], shards: Sequence[StoredFile], manifest: str
 ) -> Iterator[tuple[WeightSpec, HostArray]]:
@@ -31,7 +26,7 @@ def decode(
         for spec in specs:
             values = np.empty(spec.shape, NUMPY_DTYPES[spec.dtype])
             try:
-                _fill(values.reshape(-1), spec, reader)
+                _fill(values.reshape(-1), spec, reader, manifest)
             except FloatingPointError:
                 raise ModelError(
                     f"{manifest}: the quantization of weight {spec.name!r} overflows {spec.dtype}"
@@ -39,10 +34,13 @@ def decode(
             yield spec, values
 
 
-def _fill(values: HostArray, spec: WeightSpec, reader: ShardReader) -> None:
+def _fill(values: HostArray, spec: WeightSpec, reader: ShardReader, manifest: str) -> None:
     if spec.dtype == "string":
+        total = 0
         for position in range(values.size):
             length = int.from_bytes(reader.read(STRING_LENGTH.itemsize), "little")
+            total += length
+            limits.check("weight_bytes", total, f"{manifest}: the size of a weight in bytes")
             values[position] = reader.read(length)
     elif spec.quantization:
         _dequantize(values, spec.quantization, reader)

@@ -1,16 +1,20 @@
-"""A file of a model, wherever it is kept, and the JSON in it."""
+"""The files of a model, wherever they are kept, and the JSON in them."""
 
 from __future__ import annotations
 
 import gc
 import json
-from collections.abc import Callable, Iterator
+from abc import ABC, abstractmethod
+from collections import Counter
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
-from io import BufferedIOBase
+from io import BufferedIOBase, BytesIO
 from typing import Any, NamedTuple
 
 from pytfjs.core.errors import ModelError
 from pytfjs.io.bounds import limits
+
+ZIP_MAGIC = b"PK"
 
 
 class StoredFile(NamedTuple):
@@ -18,12 +22,59 @@ class StoredFile(NamedTuple):
     size: int
     open: Callable[[], BufferedIOBase]
 
+    def start(self, count: int) -> bytes:
+        with blaming(self.name), self.open() as stream:
+            return stream.read(count)
 
-class Location(NamedTuple):
+
+def in_memory(name: str, content: bytes) -> StoredFile:
+    return StoredFile(name, len(content), lambda: BytesIO(content))
+
+
+class Location(ABC):
     """A model's JSON file, and the way to the files that it names."""
 
     main: StoredFile
-    beside: Callable[[str], StoredFile]
+    main_name: str
+    """Without its folder."""
+
+    @abstractmethod
+    def beside(self, path: str) -> StoredFile:
+        """The file at a path that the manifest's parser has accepted, or a ModelError."""
+
+    def shards(self, paths: Sequence[str], expected_bytes: int | None) -> list[StoredFile]:
+        """`expected_bytes` is their total size, where the manifest tells it."""
+        # A query means something only to a server.
+        shards = [self.beside(path.partition("?")[0]) for path in paths]
+        refuse_repeats([shard.name for shard in shards])
+        return shards
+
+
+def refuse_repeats(shards: Sequence[str]) -> None:
+    """One small shard, listed again and again, could stand for any amount of weights."""
+    for name, count in Counter(shards).most_common(1):
+        if count > 1:
+            raise ModelError(f"{name}: the manifest lists this shard {count} times")
+
+
+def find_model(files: Mapping[str, Callable[[], StoredFile]], place: str) -> str:
+    """Of these relative paths, the outermost JSON file that is a model."""
+    # A Mac adds a hidden twin of each file to a zip.
+    paths = [p for p in files if p.lower().endswith(".json") and "/._" not in f"/{p}"]
+    for depth in sorted({path.count("/") for path in paths}):
+        level = sorted(path for path in paths if path.count("/") == depth)
+        found = [path for path in level if f"/{path}".endswith("/model.json")]
+        found = found or [path for path in level if _mentions_a_model(files[path]())]
+        if len(found) > 1:
+            raise ModelError(f"{place}: holds several models, so name one: {found[:10]}")
+        if found:
+            return found[0]
+    raise ModelError(f"{place}: holds no model.json, nor another JSON file that is a TF.js model")
+
+
+def _mentions_a_model(file: StoredFile) -> bool:
+    content = file.start(min(file.size, limits.json_bytes))
+    return b'"modelTopology"' in content or (b'"paths"' in content and b'"weights"' in content)
 
 
 @contextmanager
@@ -35,17 +86,19 @@ def blaming(name: str) -> Iterator[None]:
         raise ModelError(f"{name}: {error.strerror or error}") from error
 
 
-def read_json(file: StoredFile) -> Any:
+def read_text_file(file: StoredFile) -> bytes:
     limits.check("json_bytes", file.size, f"{file.name}: the size in bytes")
-    with blaming(file.name), file.open() as stream:
-        content = stream.read(file.size)
+    return file.start(file.size)
+
+
+def parse_json(content: bytes, name: str) -> Any:
     try:
         document = json.loads(content)
     except RecursionError:
-        raise ModelError(f"{file.name}: the JSON is nested too deeply") from None
+        raise ModelError(f"{name}: the JSON is nested too deeply") from None
     except ValueError as error:
-        raise ModelError(f"{file.name}: not valid JSON ({error}){impostor(content)}") from None
-    limits.check("json_depth", _depth(document), f"{file.name}: the depth of the JSON")
+        raise ModelError(f"{name}: not valid JSON ({error}){impostor(content)}") from None
+    limits.check("json_depth", _depth(document), f"{name}: the depth of the JSON")
     return document
 
 
@@ -59,7 +112,7 @@ def impostor(start: bytes) -> str:
 
 
 def _depth(document: Any) -> int:
-    # The collector lists a whole level's children in one call, ten times faster than a loop.
+    # The collector lists a whole level's children in one call, far faster than a loop would.
     level, depth = [document], 0
     while level := gc.get_referents(*level):
         depth += 1

@@ -2,19 +2,32 @@
 
 from __future__ import annotations
 
+import os
 import stat
 from functools import partial
 from pathlib import Path
 
 from pytfjs.core.errors import ModelError
-from pytfjs.io.files import Location, StoredFile, blaming
+from pytfjs.io.files import Location, StoredFile, blaming, find_model
 
 
-def locate_on_disk(path: Path) -> Location:
-    with blaming(str(path)):
-        if path.is_dir():
-            path = path / "model.json"
-    return Location(stored_file(path), partial(_beside, path))
+def local_path(name: str | os.PathLike[str]) -> Path:
+    """Also takes tfjs-node's `file://` form, in which the rest is a plain path."""
+    return Path(os.path.expanduser(os.fspath(name).removeprefix("file://")))
+
+
+class OnDisk(Location):
+    def __init__(self, path: Path) -> None:
+        self._path = path = _model_in(path) if os.path.isdir(path) else path
+        self.main, self.main_name = stored_file(path), path.name
+
+    def beside(self, path: str) -> StoredFile:
+        folder = self._path.parent
+        file, real = stored_file(folder / path), (folder / path).resolve()
+        # A model hub's cache links every file, the JSON too, into one folder of blobs.
+        if real.is_relative_to(folder.resolve()) or real.parent == self._path.resolve().parent:
+            return file
+        raise ModelError(f"{file.name}: a link that leads out of the model's folder")
 
 
 def stored_file(path: Path) -> StoredFile:
@@ -26,10 +39,15 @@ def stored_file(path: Path) -> StoredFile:
     return StoredFile(str(path), status.st_size, lambda: path.open("rb"))
 
 
-def _beside(main: Path, relative: str) -> StoredFile:
-    path = main.parent / relative
-    file, real = stored_file(path), path.resolve()
-    # A model hub's cache links every file, the JSON too, into one folder of blobs.
-    if not real.is_relative_to(main.parent.resolve()) and real.parent != main.resolve().parent:
-        raise ModelError(f"{path}: a link that leads out of the model's folder")
-    return file
+def _model_in(folder: Path) -> Path:
+    if os.path.lexists(folder / "model.json"):
+        return folder / "model.json"
+    with blaming(str(folder)):
+        # Unpacking a zip often leaves the model one folder down.
+        paths = [*folder.glob("*.[jJ][sS][oO][nN]"), *folder.glob("[!.]*/*.[jJ][sS][oO][nN]")]
+        files = {
+            path.relative_to(folder).as_posix(): partial(stored_file, path)
+            for path in paths
+            if path.is_file()
+        }
+    return folder / find_model(files, str(folder))

@@ -7,6 +7,7 @@ import reprlib
 import sys
 from dataclasses import dataclass
 from typing import Any, NamedTuple
+from urllib.parse import unquote
 
 import numpy as np
 
@@ -54,10 +55,24 @@ class WeightSpec:
         """For strings, the least that they can take."""
         return self.size * self.stored_dtype.itemsize
 
+    def to_json(self) -> dict[str, Any]:
+        entry: dict[str, Any] = {"name": self.name, "shape": list(self.shape), "dtype": self.dtype}
+        if self.quantization:
+            affine = {} if self.quantization.dtype == "float16" else self.quantization._asdict()
+            dtypes = {"dtype": self.quantization.dtype, "original_dtype": self.dtype}
+            entry["quantization"] = dtypes | affine
+        if self.group:
+            entry["group"] = self.group
+        return entry
+
 
 class Group(NamedTuple):
     paths: list[str]
     specs: list[WeightSpec]
+
+    @property
+    def stored_bytes(self) -> int:
+        return sum(spec.stored_bytes for spec in self.specs)
 
 
 def parse_manifest(manifest: Any, file: str) -> list[Group]:
@@ -87,7 +102,8 @@ def _parse_group(group: Any, file: str) -> Group:
 def _parse_path(path: Any, file: str) -> str:
     if not isinstance(path, str) or not path or not path.isprintable():
         raise ModelError(f"{file}: {reprlib.repr(path)} is not the name of a shard")
-    name = path.partition("?")[0]
+    # A server reads %2e%2e as two dots.
+    name = unquote(path.partition("?")[0])
     # A colon would start a URL, a drive or a stream of a file on Windows.
     if name.startswith("/") or ":" in name or "\\" in name or ".." in name.split("/"):
         raise ModelError(f"{file}: the shard {path!r} is not within the model's folder")

@@ -1,10 +1,12 @@
-"""Decoding and encoding pictures, through Pillow."""
+"""Decoding pictures, through Pillow, which is imported on first use."""
 
 from __future__ import annotations
 
 import os
+from collections.abc import Iterator
+from contextlib import contextmanager
 from io import BytesIO
-from typing import TYPE_CHECKING, TypeAlias
+from typing import TYPE_CHECKING, Any, TypeAlias
 
 import numpy as np
 
@@ -28,8 +30,86 @@ def decode_image(
     The result is `[height, width, channels]`, from 0 to 255, and upright as a browser shows it.
     `channels` is 1 (grey), 3 (RGB), 4 (RGBA), or 0 for those of the file. A GIF has its frames on
     a first axis, unless `expand_animations` is false.
+
+    >>> tf.io.decode_image(tf.io.encode_png([[[0], [200]]]), channels=3).array()
+    [[[0, 0, 0], [200, 200, 200]]]
     """
     return _decode("decode_image", FORMATS, content, channels, dtype, expand_animations)
+
+
+def decode_jpeg(contents: Encoded, channels: int = 0, ratio: int = 1) -> Tensor:
+    """`decode_image` for JPEG only. A `ratio` of 2, 4 or 8 shrinks the picture as it is decoded."""
+    if ratio not in (1, 2, 4, 8):
+        raise ValueError(f"decode_jpeg: ratio must be 1, 2, 4 or 8, got {ratio!r}")
+    _check_channels("decode_jpeg", channels)
+    with _opened("decode_jpeg", ("JPEG",), contents) as picture:
+        width, height = picture.size
+        if min(width, height) >= ratio:
+            picture.draft(None, (width // ratio, height // ratio))
+            shrunk = _upright(picture)
+        else:
+            shrunk = _upright(picture).reduce(ratio)
+        return from_host(_pixels(shrunk, channels).astype(np.int32))
+
+
+def decode_png(contents: Encoded, channels: int = 0, dtype: str = "int32") -> Tensor:
+    """`decode_image` for PNG only. Of 16-bit values, the upper 8 bits are kept."""
+    return _decode("decode_png", ("PNG",), contents, channels, dtype)
+
+
+def decode_bmp(contents: Encoded, channels: int = 0) -> Tensor:
+    """`decode_image` for BMP only."""
+    return _decode("decode_bmp", ("BMP",), contents, channels)
+
+
+def decode_gif(contents: Encoded) -> Tensor:
+    """The frames of a GIF, as `[frames, height, width, 3]`."""
+    return _decode("decode_gif", ("GIF",), contents, 3)
+
+
+def read_picture(
+    source: Any, size: tuple[int, int] | None = None, channels: int = 3, crop: bool = False
+) -> HostArray:
+    """A picture as a uint8 array of `size`, (height, width). Fast, and safe to call on threads.
+
+    `source` is a path, the bytes of a file, a Pillow image, or integers from 0 to 255. It is
+    stretched to the size; with `crop`, it is scaled to cover it and its centre is taken.
+
+    >>> tf.io.read_picture(np.full([30, 40], 7), (1, 2)).tolist()
+    [[[7, 7, 7], [7, 7, 7]]]
+    """
+    from PIL.Image import Image
+
+    _check_channels("read_picture", channels)
+    if isinstance(source, bytes | bytearray | memoryview | str | os.PathLike):
+        with _opened("read_picture", FORMATS, source) as picture:
+            if size:
+                # A JPEG decodes far faster at a fraction of its size. It may yet be turned.
+                picture.draft(None, (max(size), max(size)))
+            return _fitted(_upright(picture), size, channels, crop)
+    if isinstance(source, Image):
+        return _fitted(_upright(source.copy()), size, channels, crop)
+    return _fitted(as_picture("read_picture", source), size, channels, crop)
+
+
+def as_picture(op: str, values: Any) -> Image:
+    from PIL.Image import fromarray
+
+    pixels = np.asarray(values)
+    if pixels.ndim == 3 and pixels.shape[2] == 1:
+        pixels = pixels[:, :, 0]
+    if pixels.ndim not in (2, 3) or pixels.shape[2:] > (4,) or not pixels.size:
+        raise ValueError(
+            f"{op}: a picture has shape [height, width, 1 to 4 channels], got {list(pixels.shape)}"
+        )
+    # Floats may run from 0 to 1 or from 0 to 255, and nothing tells which.
+    if pixels.dtype.kind not in "iu":
+        raise TypeError(f"{op}: a picture holds integers from 0 to 255, got {pixels.dtype} values")
+    if pixels.dtype != np.uint8 and (pixels.min() < 0 or pixels.max() > 255):
+        raise ValueError(
+            f"{op}: a picture holds integers from 0 to 255, got {pixels.min()} to {pixels.max()}"
+        )
+    return fromarray(pixels.astype(np.uint8, copy=False))
 
 
 def _decode(
@@ -40,36 +120,64 @@ def _decode(
     dtype: str = "int32",
     animated: bool = True,
 ) -> Tensor:
-    from PIL import Image, ImageOps, ImageSequence
-
-    if channels != 0 and channels not in MODES:
-        raise ValueError(f"{op}: channels must be 0, 1, 2, 3 or 4, got {channels!r}")
+    _check_channels(op, channels)
     if dtype not in ("int32", "float32"):
         raise ValueError(f"{op}: dtype must be int32 or float32, got {dtype!r}")
-    if isinstance(content, str | os.PathLike):
-        name = os.fspath(content)
-        with open(content, "rb") as file:
-            content = file.read()
-    else:
-        name = "the content"
-    try:
-        with Image.open(BytesIO(content), formats=formats) as picture:
-            if picture.format == "GIF":
-                channels = channels or 3
-            if picture.format == "GIF" and animated:
-                pixels = np.stack([pixels_of(f, channels) for f in ImageSequence.Iterator(picture)])
-            else:
-                ImageOps.exif_transpose(picture, in_place=True)
-                pixels = pixels_of(picture, channels)
-    except Image.UnidentifiedImageError:
-        raise ValueError(f"{op}: {name} is not a {' or '.join(formats)} picture") from None
-    except (OSError, SyntaxError, Image.DecompressionBombError) as error:
-        raise ValueError(f"{op}: {name} cannot be decoded: {error}") from error
+    with _opened(op, formats, content) as picture:
+        if picture.format != "GIF":
+            pixels = _pixels(_upright(picture), channels)
+        elif animated:
+            pixels = np.stack([_pixels(frame, channels or 3) for frame in _frames(picture)])
+        else:
+            pixels = _pixels(picture, channels or 3)
     return from_host(pixels.astype(dtype))
 
 
-def pixels_of(picture: Image, channels: int) -> HostArray:
-    """A picture's values as uint8, `[height, width, channels]`; 0 channels means its own."""
+def _check_channels(op: str, channels: int) -> None:
+    if channels not in (0, *MODES):
+        raise ValueError(f"{op}: channels must be 0, 1, 2, 3 or 4, got {channels!r}")
+
+
+@contextmanager
+def _opened(op: str, formats: tuple[str, ...], content: Encoded) -> Iterator[Image]:
+    from PIL import Image
+
+    with (
+        open(content, "rb") if isinstance(content, str | os.PathLike) else BytesIO(content) as file
+    ):
+        name = getattr(file, "name", "the content")
+        try:
+            yield Image.open(file, formats=formats)
+        except Image.UnidentifiedImageError:
+            raise ValueError(f"{op}: {name} is not a {' or '.join(formats)} picture") from None
+        except (
+            OSError,
+            SyntaxError,
+            ValueError,
+            LookupError,
+            Image.DecompressionBombError,
+        ) as error:
+            raise ValueError(f"{op}: {name} cannot be decoded: {error}") from error
+
+
+def _frames(animation: Image) -> Iterator[Image]:
+    from PIL import Image, ImageSequence
+
+    for count, frame in enumerate(ImageSequence.Iterator(animation), 1):
+        # Pillow bounds each frame, but a few bytes make another.
+        if count * frame.width * frame.height > (Image.MAX_IMAGE_PIXELS or np.inf):
+            raise ValueError("its frames hold more pixels than PIL.Image.MAX_IMAGE_PIXELS")
+        yield frame
+
+
+def _upright(picture: Image) -> Image:
+    from PIL.ImageOps import exif_transpose
+
+    exif_transpose(picture, in_place=True)
+    return picture
+
+
+def _converted(picture: Image, channels: int) -> Image:
     from PIL.Image import fromarray
 
     if picture.mode.startswith("I;16"):
@@ -79,5 +187,32 @@ def pixels_of(picture: Image, channels: int) -> HostArray:
         channels = (1 if picture.mode in ("1", "L", "LA") else 3) + picture.has_transparency_data
     if "transparency" in picture.info:
         picture = picture.convert("RGBA")
-    pixels = np.asarray(picture.convert(MODES[channels]))
-    return pixels.reshape(picture.height, picture.width, channels)
+    return picture if picture.mode == MODES[channels] else picture.convert(MODES[channels])
+
+
+def _pixels(picture: Image, channels: int) -> HostArray:
+    return np.atleast_3d(np.asarray(_converted(picture, channels)))
+
+
+def _fitted(picture: Image, size: tuple[int, int] | None, channels: int, crop: bool) -> HostArray:
+    from PIL.Image import Resampling
+
+    picture = _converted(picture, channels)
+    if size is not None:
+        height, width = size
+        box = _centre(picture.size, (width, height)) if crop else None
+        picture = picture.resize((width, height), Resampling.BILINEAR, box, reducing_gap=3)
+    return _pixels(picture, channels)
+
+
+def _centre(have: tuple[int, int], want: tuple[int, int]) -> tuple[float, float, float, float]:
+    """The box to take, rounded as Teachable Machine rounds it: to whole pixels after scaling."""
+    tight = 0 if want[0] * have[1] > want[1] * have[0] else 1
+
+    def span(axis: int) -> tuple[float, float]:
+        scaled = -(-have[axis] * want[tight] // have[tight])
+        start = (scaled - want[axis]) // 2
+        return start * have[axis] / scaled, (start + want[axis]) * have[axis] / scaled
+
+    (left, right), (top, bottom) = span(0), span(1)
+    return left, top, right, bottom
