@@ -1,1 +1,9 @@
-"""Random numbers, signals, linear algebra, strings, sparse and ragged tensors; engine tools."""
+"""Random, spectral, linear-algebra, sparse, ragged and string ops, and the engine's tools."""
+
+from pytfjs.ops.special import random, seeding
+from pytfjs.ops.special.random import *
+from pytfjs.ops.special.seeding import *
+
+__all__ = []
+__all__ += random.__all__
+__all__ += seeding.__all__
