@@ -33,7 +33,8 @@ class MemoryAccess:
         guard, address = term.args
         uniform, mask = self._guards(guard)
         stride = self._lane_stride(address)
-        depth = FLEETING if slot.is_written else 0
+        # A branch may be what keeps the address in bounds, so the load stays within it.
+        depth = FLEETING if slot.is_written else self._function.conditional_depth
         element, lanes = MEMORY_TYPES[slot.dtype], emitter.lanes
         if stride == 0 and mask is None:
             value = self._read(self._pointer(slot, address, uniform), element, 0, depth)
