@@ -134,9 +134,7 @@ def pad(x: Array, *, paddings: Paddings, constant_value: float = 0) -> Array:
     return compute(padded_shape(x.shape, paddings), element)
 
 
-@kernel(
-    "MirrorPad", lambda x, paddings, mode: np.pad(x, paddings, mode) if x.size > 0 < x.ndim else x
-)
+@kernel("MirrorPad", lambda x, paddings, mode: np.pad(x, paddings, mode) if x.ndim else x)
 def mirror_pad(x: Array, *, paddings: Paddings, mode: str) -> Array:
     if mode not in ("reflect", "symmetric"):
         raise ValueError(f"mode must be 'reflect' or 'symmetric', got {mode!r}")

@@ -6,6 +6,7 @@ from collections.abc import Iterable, Sequence
 from functools import lru_cache, reduce
 from math import copysign
 from typing import Any, TypeAlias
+from weakref import WeakValueDictionary
 
 import numpy as np
 
@@ -20,11 +21,16 @@ Integers: TypeAlias = "int | Sequence[int] | Tensor | np.ndarray[Any, Any]"
 
 _NUMBERS = frozenset({int, float})
 
+# The tensors that stand for Python numbers, by id. They are nobody's to count or dispose.
+SHARED_CONSTANTS: WeakValueDictionary[int, Tensor] = WeakValueDictionary()
+
 
 @lru_cache(256)
 def _constant(value: float, dtype: DType, _sign: float) -> Tensor:
     """Shared between calls, so it must never reach the user. The sign tells -0.0 from 0.0."""
-    return as_tensor(value, dtype)
+    constant = as_tensor(value, dtype)
+    SHARED_CONSTANTS[constant.id] = constant
+    return constant
 
 
 def operands(a: TensorLike, b: TensorLike) -> tuple[Tensor, Tensor]:

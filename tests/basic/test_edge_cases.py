@@ -1,0 +1,160 @@
+"""Cases that implementations of these ops are known to get wrong."""
+
+import numpy as np
+import pytest
+from support import assert_close
+
+import pytfjs as tf
+
+pytestmark = pytest.mark.usefixtures("every_backend")
+
+INT32_MIN, INT32_MAX = -(2**31), 2**31 - 1
+
+
+@pytest.fixture(params=["eager", "compiled"])
+def call(request):
+    """Small eager calls run in NumPy, so each case also runs compiled."""
+
+    def run(function, *inputs):
+        chosen = tf.jit(function) if request.param == "compiled" else function
+        return chosen(*map(tf.tensor, inputs)).array()
+
+    return run
+
+
+def test_nan_and_infinity_are_told_apart(call):
+    x = [np.nan, np.inf, -np.inf, 0, 3.4e38]
+    assert call(tf.is_nan, x) == [1, 0, 0, 0, 0]
+    assert call(tf.is_inf, x) == [0, 1, 1, 0, 0]
+    assert call(tf.is_finite, x) == [0, 0, 0, 1, 1]
+
+
+def test_nan_passes_through_activations_and_extremes(call):
+    def all_of(x):
+        ops = [tf.relu, tf.relu6, tf.elu, tf.leaky_relu, tf.step, tf.sigmoid, tf.softplus]
+        return tf.stack([*(op(x)[1] for op in ops), x.max(), x.min(), x.clip_by_value(0, 1)[1]])
+
+    assert np.isnan(call(all_of, [1, np.nan, 2])).all()
+
+
+def test_argmax_and_argmin_skip_nan_and_take_the_first_tie(call):
+    x = [[np.nan, 3, 1, 3, 1], [np.nan] * 5]
+    assert call(lambda x: tf.stack([x.argmax(1), x.argmin(1)]), x) == [[1, 0], [2, 0]]
+
+
+def test_integer_division_rounds_down(call):
+    assert call(tf.div, np.int32([-5, -4, 3, 3]), np.int32([3, 2, 2, 3])) == [-2, -2, 1, 1]
+    assert call(tf.mod, np.int32([-5, 5]), np.int32([3, -3])) == [1, -1]
+
+
+def test_integer_division_never_traps(call):
+    a, b = np.int32([7, -7, INT32_MIN, 7]), np.int32([0, 0, -1, -1])
+    assert call(tf.floor_div, a, b) == [0, 0, INT32_MIN, -7]
+    assert call(tf.mod, a, b) == [0, 0, 0, 0]
+
+
+def test_integers_never_pass_through_float32(call):
+    x = np.int32([16777216, 1, 17378479])
+    assert call(lambda x: x[:2].sum(), x) == 16777217
+    assert call(lambda x: x.slice(2), x) == [17378479]
+    assert call(lambda x: x.cumsum().round().abs().clip_by_value(0, np.inf)[1], x) == 16777217
+    assert call(lambda x: (x[0] + x[1::-1] % 2).argmin(), x) == 1
+    assert call(tf.pow, np.int32([3, 2, -1, 0]), np.int32([19, -1, -3, 0])) == [3**19, 0, -1, 1]
+
+
+def test_integer_multiplication_wraps(call):
+    assert call(tf.mul, np.int32(INT32_MAX), np.int32(INT32_MAX)) == 1
+
+
+def test_casting_to_int32_saturates(call):
+    assert call(tf.Tensor.to_int, [1e10, -np.inf, np.nan, -1.9]) == [INT32_MAX, INT32_MIN, 0, -1]
+
+
+def test_large_arguments_give_finite_values_and_gradients(call):
+    assert call(lambda x: tf.stack([x.softplus(), x[None].logsumexp(), x.tanh()]), 100) == [
+        100,
+        100,
+        1,
+    ]
+    assert call(tf.grad(lambda x: x.softplus() + x[None].logsumexp() + x.tanh()), 100) == 2
+
+
+def test_logsumexp_of_infinities(call):
+    x = [[-np.inf, -np.inf], [np.inf, 1]]
+    assert call(lambda x: x.logsumexp(1), x) == [-np.inf, np.inf]
+
+
+def test_gradient_of_pow_at_zero_and_for_a_negative_base(call):
+    assert call(lambda x, e: tf.stack(tf.grads(tf.pow)([x, e])), [0, 0, -2], [2, 0, 2]) == [
+        [0, 0, pytest.approx(-4)],
+        [0, 0, 0],
+    ]
+
+
+def test_gradient_of_products_at_zero(call):
+    assert call(tf.grad(tf.cumprod), [0, 2, 3]) == [9, 0, 0]
+    assert call(tf.grad(lambda x: x.prod(-1)), [[1, 2], [3, 4]]) == [[2, 1], [4, 3]]
+
+
+def test_gradient_of_gather_in_batches(call):
+    assert call(tf.grad(lambda x: x.gather([[1], [0]], 1, 1)), np.ones((2, 2))) == [[0, 1], [1, 0]]
+
+
+def test_gradient_of_max_goes_to_each_tie(call):
+    assert call(tf.grad(tf.max), [3, 3, 1]) == [1, 1, 0]
+    assert call(tf.grad(lambda x: x.max(1)), np.zeros((2, 1, 3))) == np.ones((2, 1, 3)).tolist()
+
+
+def test_gradient_of_mirror_pad_counts_each_copy(call):
+    assert call(tf.grad(lambda x: x.mirror_pad([[1, 1]], "reflect")), [1, 2, 3]) == [1, 3, 1]
+
+
+def test_gradient_of_cumsum_off_the_last_axis(call):
+    assert call(tf.grad(tf.cumsum), np.ones((2, 3))) == [[2, 2, 2], [1, 1, 1]]
+
+
+def test_reducing_nothing_gives_the_identity(call):
+    def all_of(x):
+        return tf.stack([x.sum(), x.prod(), x.max(), x.min(), x.mean()])
+
+    assert_close(call(all_of, []), [0, 1, -np.inf, np.inf, np.nan])
+
+
+def test_the_last_update_of_a_position_stays(call):
+    assert call(lambda x: tf.tensor_scatter_update(x, [[0], [0]], [5, 6]), [1, 2]) == [6, 2]
+
+
+@pytest.mark.parametrize("index", [3, -1, INT32_MAX])
+@pytest.mark.parametrize(
+    "op",
+    [
+        tf.gather,
+        lambda x, i: tf.gather_nd(x, i[:, None]),
+        lambda x, i: tf.scatter_nd(i[:, None], x, [3]),
+        lambda x, i: tf.tensor_scatter_update(x, i[:, None], x),
+        lambda x, i: tf.sparse_to_dense(i, x, [3]),
+    ],
+)
+def test_an_index_out_of_range_is_an_error(call, op, index):
+    with pytest.raises(IndexError, match=r"indices must be in \[0, 3\)"):
+        call(op, [1, 2, 3], np.int32([0, index, 1]))
+
+
+def test_a_segment_id_or_count_out_of_range_is_an_error(call):
+    with pytest.raises(IndexError, match=r"segment_ids must be in \[0, 2\)"):
+        call(lambda x, ids: x.unsorted_segment_sum(ids, 2), [1, 2], np.int32([0, 2]))
+    with pytest.raises(IndexError, match="x cannot be negative"):
+        call(lambda x: tf.bincount(x, [], 2), np.int32([0, -1]))
+
+
+@pytest.mark.parametrize("axis", [0, 1])
+def test_long_sums_keep_their_precision_along_any_axis(axis):
+    x = tf.fill([[2_000_000, 2], [2, 2_000_000]][axis], 0.1)
+    assert_close(x.sum(axis), [200_000] * 2, rtol=2e-5)
+    assert_close(x.mean(axis), [0.1] * 2, rtol=2e-5)
+    assert_close(x.cumsum(axis).max(axis), [200_000] * 2, rtol=2e-5)
+
+
+def test_long_segment_sums_keep_their_precision():
+    ids = tf.zeros([2_000_000], "int32")
+    assert_close(tf.fill(ids.shape, 0.1).unsorted_segment_sum(ids, 1), [200_000], rtol=5e-5)
