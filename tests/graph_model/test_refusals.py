@@ -1,7 +1,11 @@
 """A graph that is wrong is refused with a ModelError that names the file and the cause."""
 
+import contextlib
+
 import pytest
 from graph_support import Graph, floats
+from hypothesis import given, settings
+from hypothesis import strategies as st
 
 import pytfjs as tf
 
@@ -72,3 +76,89 @@ def test_a_long_chain_needs_no_recursion():
         last = graph.Identity(last)
     graph.nodes.reverse()
     assert graph.load().predict(floats(4)).array() == [4]
+
+
+def test_functions_that_call_each_other():
+    graph = Graph()
+    for name, other in ("ab", "ba"):
+        graph.function(
+            name, ["v"], lambda g, v, f=other: [g.PartitionedCall(v, f={"func": {"name": f}})]
+        )
+    graph.PartitionedCall(graph.input("x"), f={"func": {"name": "a"}})
+    refused(graph, "call itself")
+
+
+def test_calls_that_nest_past_the_limit():
+    graph = Graph()
+    inner = graph.function("f0", ["v"], lambda g, v: [v])
+    for depth in range(1, 1000):
+        inner = graph.function(
+            f"f{depth}", ["v"], lambda g, v, f=inner: [g.PartitionedCall(v, f=f)]
+        )
+    graph.PartitionedCall(graph.input("x"), f=inner)
+    refused(graph, "raise tf.io.limits.nesting")
+
+
+def test_a_function_that_the_library_lacks():
+    graph = Graph()
+    graph.PartitionedCall(graph.input("x"), f={"func": {"name": "gone"}})
+    refused(graph, "the function 'gone', which the library lacks")
+
+
+def test_an_output_number_that_the_node_lacks():
+    graph = Graph()
+    graph.Neg(graph.Neg(graph.input("x"), name="y") + ":1")
+    refused(graph, "node 'y' .* has no output 1")
+
+
+def endless(step):
+    graph = Graph()
+    cond = graph.function("cond", ["v"], lambda g, v: [g.constant(True)])
+    graph.While(graph.input("x"), cond=cond, body=graph.function("body", ["v"], step))
+    return graph.load()
+
+
+def test_a_loop_stops_at_the_limit(monkeypatch):
+    monkeypatch.setattr(tf.io.limits, "loop_iterations", 50)
+    with pytest.raises(tf.ModelError, match=r"raise tf\.io\.limits\.loop_iterations"):
+        endless(lambda g, v: [g.Neg(v)]).predict(floats(1))
+
+
+def test_a_loop_that_changes_nothing_stops_at_once():
+    with pytest.raises(tf.ModelError, match="never ends"):
+        endless(lambda g, v: [v]).predict(floats(1))
+
+
+def pieces_of(value):
+    """Every (container, key) within some JSON."""
+    keys = (
+        value if isinstance(value, dict) else range(len(value)) if isinstance(value, list) else ()
+    )
+    return [place for key in keys for place in [(value, key), *pieces_of(value[key])]]
+
+
+JUNK = [None, -1, 2**70, 0.5, "", "x", "x:9", "^x", "Merge", "Enter", "While", [], ["x"], [[]], {}]
+
+
+@settings(derandomize=True, max_examples=300, deadline=None, database=None)
+@given(st.data())
+def test_a_damaged_graph_runs_or_gives_a_model_error(data):
+    graph = Graph()
+    x = graph.input("x")
+    merge = graph.Merge(graph.Enter(x, frame_name="f"), "next")
+    switch = graph.Switch(merge, graph.LoopCond(graph.Less(merge, 3.0)))
+    graph.NextIteration(graph.AddV2(f"{switch}:1", 1.0), name="next")
+    branch = graph.function("f", ["v"], lambda g, v: [g.Sum(v, [0], keep_dims=True)])
+    y = graph.If(True, graph.Exit(switch), then_branch=branch, else_branch=branch)
+    artifacts = graph.artifacts(graph.Pack(y, y, axis=0))
+    container, key = data.draw(
+        st.sampled_from(pieces_of([artifacts.topology, artifacts.fields])[1:])
+    )
+    if data.draw(st.booleans()):
+        del container[key]
+    else:
+        container[key] = data.draw(st.sampled_from(JUNK))
+    with contextlib.suppress(tf.ModelError):
+        assert isinstance(
+            tf.load_graph_model(artifacts).predict({"x": floats(1)}), tf.Tensor | list
+        )

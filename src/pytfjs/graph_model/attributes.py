@@ -6,7 +6,8 @@ import base64
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any, NamedTuple, TypeAlias
 
-from pytfjs.core.dtypes import DType
+from pytfjs.core.dtypes import DTYPE_OF_NUMPY, DType, HostArray
+from pytfjs.kernels.tensorflow_ops_fields import Type
 
 # A size is None where it is free, and the whole shape is None if even the rank is.
 PartialShape: TypeAlias = tuple[int | None, ...] | None
@@ -86,3 +87,28 @@ def decode_attribute(attribute: Mapping[str, Any]) -> Any:
 def fits(shape: Sequence[int], pattern: Sequence[int | None]) -> bool:
     pairs = zip(shape, pattern, strict=False)
     return len(shape) == len(pattern) and all(wanted in (None, size) for size, wanted in pairs)
+
+
+def encode_attribute(value: Any) -> dict[str, Any]:
+    match value:
+        case Type(dtype):
+            return {"type": TYPE_NAMES[dtype]}
+        case bool():
+            return {"b": value}
+        case int():
+            return {"i": str(value)}
+        case float():
+            return {"f": value}
+        case str() | bytes():
+            data = value.encode(errors="surrogateescape") if isinstance(value, str) else value
+            return {"s": base64.b64encode(data).decode()}
+    items = [encode_attribute(item) for item in value]
+    return {"list": {kind: [item[kind] for item in items] for kind in (items[0] if items else ())}}
+
+
+def constant_node(name: str, values: HostArray) -> dict[str, Any]:
+    """The values themselves go among the weights, under the same name."""
+    dtype = TYPE_NAMES[DTYPE_OF_NUMPY[values.dtype]]
+    tensor = {"dtype": dtype, "tensorShape": encode_shape(values.shape)}
+    attr = {"dtype": {"type": dtype}, "value": {"tensor": tensor}}
+    return {"name": name, "op": "Const", "input": [], "attr": attr}

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import dataclasses
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from typing import Any, NamedTuple
@@ -19,7 +20,7 @@ from pytfjs.graph_model.registry import Operation, Role
 from pytfjs.graph_model.schedule import CONTROL
 from pytfjs.graph_model.signature import Inlet, Signature, TensorInfo, placeholder_info
 from pytfjs.graph_model.topology import Function, Nodes, Ref, reading
-from pytfjs.io.artifacts import ModelArtifacts
+from pytfjs.io import ModelArtifacts, Target, write_artifacts
 
 # The choices of inputs and outputs that stay compiled.
 MAX_ROUTES = 32
@@ -180,6 +181,17 @@ class GraphModel:
             raise ValueError(f"the outputs also need the input(s) {missing}, beside {list(keys)}")
         inlets = [Inlet(placeholder_info(self._nodes[ref.node])) for ref in arguments]
         return self._routes.remember((names, outputs), _Route(inlets, plan))
+
+    def save(self, target: Target, **options: Any) -> Any:
+        """Write the graph as it was loaded, with the weights' present values.
+
+        `target` and the options (`quantize`, `shard_size`, `metadata`) are those of
+        `tf.io.write_artifacts`.
+        """
+        weights = {name: np.asarray(weight) for name, weight in self.weights.items()}
+        return write_artifacts(
+            dataclasses.replace(self.artifacts, weights=weights), target, **options
+        )
 
     def __reduce__(self) -> tuple[Any, ...]:
         return GraphModel, (self.artifacts,)

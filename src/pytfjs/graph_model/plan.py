@@ -107,8 +107,9 @@ class Plan:
         # Most models are one compiled stage, which gets the caller's arrays without a copy.
         self._whole = None
         if len(self._stages) == 1 and returned == set(self._stages[0].gives):
-            stage = self._stages[0]
-            if stage.compiled is not None and not (stage.is_brief and schedule.is_nested):
+            stage, sources = self._stages[0], map(schedule.source, returned)
+            is_slower = stage.is_brief and schedule.is_nested
+            if stage.compiled and not is_slower and not any(s.may_be_dead for s in sources):
                 positions = {ref: position for position, ref in enumerate(arguments)}
                 takes = [positions[ref] for ref in stage.takes]
                 self._whole = stage.compiled, takes, list(map(stage.gives.index, schedule.results))
@@ -128,6 +129,9 @@ class Plan:
         results = [values[ref] for ref in self.schedule.results]
         if self.schedule.is_nested:
             return results
+        for ref, result in zip(self.schedule.results, results, strict=True):
+            if result is DEAD and ref.output != CONTROL:
+                raise ModelError(f"the output {str(ref)!r} is on a branch that was not taken")
         # A result may be a weight or an input, which must survive the caller's `dispose`.
         return [run("Identity", x) if isinstance(x, Tensor) else x for x in results]
 

@@ -73,8 +73,12 @@ class Program:
                 f"unknown op(s) {', '.join(map(repr, unknown))}; "
                 "define each with tf.register_op(name, function) before loading the model"
             )
-        for node in self._graph_of:
+        for node, nodes in self._graph_of.items():
             self.operation_of(node)
+            for ref in node.inputs:
+                count = self.operation_of(nodes[ref.node]).results
+                if count is not None and ref.output >= count:
+                    raise ModelError(f"{nodes[ref.node]} has no output {ref.output} for {node}")
 
     def operation_of(self, node: Node) -> Operation:
         operation = self._operations.get(node)

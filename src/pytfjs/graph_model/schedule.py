@@ -12,7 +12,6 @@ from __future__ import annotations
 from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass, field
 
-from pytfjs.core.errors import ModelError
 from pytfjs.graph_model.dilation import fold_dilation
 from pytfjs.graph_model.registry import Operation, Role
 from pytfjs.graph_model.topology import Function, Node, Ref, in_order
@@ -117,11 +116,7 @@ class Schedule:
         return [step for step in order if step.outputs]
 
     def _want(self, ref: Ref) -> None:
-        source = self.source(ref)
-        count = source.operation.results
-        if ref not in self._fed and count is not None and ref.output >= count:
-            raise ModelError(f"{source.node} has no output {ref.output}")
-        source.outputs[ref] = None
+        self.source(ref).outputs[ref] = None
 
     def _place(self, step: Step) -> None:
         role = step.operation.role

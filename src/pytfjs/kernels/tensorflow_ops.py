@@ -96,11 +96,12 @@ def _split_sizes(call: Call) -> list[int]:
 
 
 _ALIKE = """
-    Abs Acos Acosh AddN Asin Asinh Atan Atan2 Atanh BitwiseAnd Ceil Complex ComplexAbs Cos Cosh
-    Elu EluGrad Equal Erf Exp Expm1 FFT Floor FloorDiv GatherNd Greater GreaterEqual IFFT Identity
-    Imag IsFinite IsInf IsNan Less LessEqual Log Log1p LogicalAnd LogicalNot LogicalOr Maximum
-    Minimum Neg NotEqual OnesLike Pow Prelu Real RealDiv Reciprocal Relu Relu6 Round Rsqrt Selu
-    Sigmoid Sign Sin Sinh Softplus Sqrt Square SquaredDifference StopGradient Sub Tan Tanh ZerosLike
+    Abs Acos Acosh AddN Asin Asinh Atan Atan2 Atanh BitwiseAnd Ceil Complex ComplexAbs Cos Cosh Elu
+    EluGrad Equal Erf Exp Expm1 FFT Floor FloorDiv GatherNd Greater GreaterEqual IFFT Identity Imag
+    IsFinite IsInf IsNan Less LessEqual ListDiff Log Log1p LogicalAnd LogicalNot LogicalOr
+    LowerBound Maximum Minimum Neg NotEqual OnesLike Pow Prelu Real RealDiv Reciprocal Relu Relu6
+    Round Rsqrt Selu Sigmoid Sign Sin Sinh Softplus Sqrt Square SquaredDifference StopGradient Sub
+    Tan Tanh TensorScatterUpdate UpperBound ZerosLike
 """
 for _name in _ALIKE.split():
     _op(_name)
@@ -147,6 +148,16 @@ _op("SplitV", Operand("num_or_size_splits", "Ints", _split_sizes), _AXIS, Result
 _op("GatherV2", _AXIS, Plain("batch_dims", int))
 _op("ScatterNd", result_shape("shape"))
 _op("UnsortedSegmentSum", Operand("num_segments", "int"))
+_op(
+    "SparseToDense",
+    result_shape("output_shape"),
+    order="sparse_indices output_shape sparse_values default_value",
+)
+_op("OneHot", Operand("depth", "int"), element("on_value"), element("off_value"), ResultType("T"))
+_op("Bincount", Operand("size", "int"), order="x size weights")
+_op("DenseBincount", Operand("size", "int"), Plain("binary_output", bool), order="x size weights")
+_op("TopKV2", Operand("k", "int"), Plain("sorted", bool), kernel="TopK")
+_op("Unique", Fixed("axis", 0))
 
 _KEEP_DIMS = Plain("keep_dims", bool)
 for _name in ("All", "Any", "Mean", "Min", "Prod", "Sum"):

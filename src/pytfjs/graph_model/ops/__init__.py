@@ -2,4 +2,4 @@
 
 # isort: off
 from pytfjs.graph_model.ops import tabled
-from pytfjs.graph_model.ops import arrays, control, lists, networks, plumbing, tables
+from pytfjs.graph_model.ops import arrays, control, lists, networks, plumbing, random, tables

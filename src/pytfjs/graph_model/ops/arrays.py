@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from pytfjs.core.dtypes import DType
-from pytfjs.core.shapes import broadcast_shapes, normalize_axes
+from pytfjs.core.shapes import broadcast_shapes, normalize_axes, normalize_axis
 from pytfjs.engine.dispatch import run, run_many
 from pytfjs.engine.tensor import Tensor
 from pytfjs.graph_model.attributes import PartialShape, fits
@@ -114,3 +114,35 @@ def ensure_shape(x: Tensor, given: PartialShape = None, *, shape: PartialShape =
 @graph_op("BroadcastArgs")
 def broadcast_args(first: Ints, second: Ints) -> Tensor:
     return integers(broadcast_shapes(first, second))
+
+
+@graph_op("OneHot")
+def one_hot(
+    indices: Tensor,
+    depth: int,
+    on_value: float = 1,
+    off_value: float = 0,
+    *,
+    axis: int = -1,
+    T: DType = "int32",
+) -> Tensor:
+    values = {"on_value": on_value, "off_value": off_value, "dtype": T}
+    y = run("OneHot", basic.cast(indices, "int32"), depth=depth, **values)
+    order = list(range(indices.rank))
+    order.insert(normalize_axis(axis, y.rank), indices.rank)
+    return y if order == sorted(order) else run("Transpose", y, perm=tuple(order))
+
+
+@graph_op("Bincount")
+def bincount(x: Tensor, size: int, weights: Tensor) -> Tensor:
+    return basic.bincount(x, weights, size)
+
+
+@graph_op("SparseToDense")
+def sparse_to_dense(indices: Tensor, shape: Ints, values: Tensor, default: Tensor) -> Tensor:
+    return basic.sparse_to_dense(indices, values, shape, basic.cast(default, values.dtype))
+
+
+@graph_op("UniqueV2", role=Role.DYNAMIC, results=2)
+def unique_along(x: Tensor, axis: Ints) -> list[Tensor]:
+    return run_many("Unique", x, axis=axis[0] if axis else 0)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import operator
 import threading
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
@@ -105,12 +106,17 @@ def while_loop(node: Node, program: Program) -> Operation:
     }
     test, step = (_Callee(node, function, unchanged, program) for function in (cond, body))
 
+    # Other ops may draw random numbers, or read what has changed in place.
+    can_stall = all(s.operation.role is Role.LIGHT for s in test.steps + step.steps)
+
     def loop(*values: Any) -> Sequence[Any]:
         run_test, run_step = test.plan_for(values), step.plan_for(values)
         with _rounds.within(node):
             while _holds(run_test(values)[0]):
                 _rounds.add(node)
-                values = run_step(values)
+                before, values = values, run_step(values)
+                if can_stall and all(map(operator.is_, before, values)):
+                    raise ModelError(f"{node} never ends, since a round changes nothing")
         return values
 
     return _operation(loop, count, step)

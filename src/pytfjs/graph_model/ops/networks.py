@@ -15,6 +15,7 @@ from pytfjs.graph_model.registry import Operation, Role, binder, check_inputs, g
 from pytfjs.graph_model.topology import Node
 from pytfjs.kernels.tensorflow_ops import OPS
 from pytfjs.kernels.tensorflow_ops_fields import is_channels_first
+from pytfjs.ops import nn
 
 if TYPE_CHECKING:
     from pytfjs.graph_model.program import Program
@@ -104,3 +105,30 @@ def product_operation(node: Node) -> Operation:
         return y
 
     return Operation(function, Role.HEAVY)
+
+
+@graph_op("Conv1D", role=Role.HEAVY)
+def conv1d(
+    x: Tensor,
+    filter: Tensor,
+    *,
+    padding: str,
+    stride: int = 1,
+    dilation: int = 1,
+    data_format: str = "NWC",
+) -> Tensor:
+    return nn.conv1d(x, filter, stride, padding.lower(), data_format.upper(), dilation)
+
+
+@binder("AvgPool", "MaxPool", "AvgPool3D", "MaxPool3D")
+def pooling(node: Node, _: Program) -> Operation:
+    """Pooling kernels take only channels-last inputs."""
+    pool = kernel_operation(OPS[node.op], node)
+    if not is_channels_first(node.attrs):
+        return pool
+
+    def function(x: Tensor) -> Tensor:
+        y = pool.function(run("Transpose", x, perm=(0, *range(2, x.rank), 1)))
+        return run("Transpose", y, perm=(0, x.rank - 1, *range(1, x.rank - 1)))
+
+    return Operation(function)

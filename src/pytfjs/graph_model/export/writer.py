@@ -1,0 +1,119 @@
+"""Writes a traced function as the nodes and weights of a GraphDef."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Hashable, Sequence
+from typing import Any
+
+import numpy as np
+
+from pytfjs.core.dtypes import DTYPE_OF_NUMPY, NUMPY_DTYPES, DType, HostArray
+from pytfjs.core.graph import Node, Value
+from pytfjs.graph_model.attributes import TYPE_NAMES, constant_node, encode_attribute, encode_shape
+from pytfjs.graph_model.export.free_sizes import FreeGraph, Size, SizeError
+from pytfjs.graph_model.export.spelling import as_tfjs_op
+from pytfjs.kernels.tensorflow_ops_fields import Type
+
+
+class GraphWriter:
+    def __init__(self, graph: FreeGraph) -> None:
+        self._graph = graph
+        self.nodes: dict[str, dict[str, Any]] = {}
+        self.weights: dict[str, HostArray] = {}
+        self._names: dict[Value, str] = {}
+        self._shared: dict[Hashable, str] = {}
+
+    def write(self, input_names: Sequence[str], output_names: Sequence[str]) -> dict[str, Any]:
+        """Fill in the nodes and weights, and give the signature."""
+        first = self._graph.first
+        inputs, outputs = {}, {}
+        for value, wanted in zip(first.inputs, input_names, strict=True):
+            shape = {"shape": encode_shape(self._graph.shape_of(value))}
+            name = self._add("Placeholder", [], {"dtype": Type(value.spec.dtype)}, wanted)
+            self.nodes[name]["attr"]["shape"] = shape
+            self._names[value], inputs[name] = name, self._entry(name, value)
+        for position, twins in enumerate(self._graph.nodes()):
+            self._write_node(twins, position)
+        for value, wanted in zip(first.outputs, output_names, strict=True):
+            source = self._name_of(value, len(first.nodes))
+            name = self._add("Identity", [source], {"T": Type(value.spec.dtype)}, wanted)
+            outputs[name] = self._entry(name, value)
+        return {"inputs": inputs, "outputs": outputs}
+
+    def _entry(self, name: str, value: Value) -> dict[str, Any]:
+        shape = encode_shape(self._graph.shape_of(value))
+        return {"name": f"{name}:0", "dtype": TYPE_NAMES[value.spec.dtype], "tensorShape": shape}
+
+    def _add(self, op: str, inputs: Sequence[str], attrs: dict[str, Any], name: str = "") -> str:
+        # Other characters mean something in an edge, and JavaScript reorders keys that are numbers.
+        name = re.sub(r"[^\w./]|^(?=\d)", "_", name, flags=re.ASCII) or f"{op}_{len(self.nodes)}"
+        while name in self.nodes:
+            name += "_"
+        attr = {key: encode_attribute(value) for key, value in attrs.items()}
+        self.nodes[name] = {"name": name, "op": op, "input": list(inputs), "attr": attr}
+        return name
+
+    def _write_node(self, twins: Sequence[Node], position: int) -> None:
+        node, calls = twins[0], [as_tfjs_op(twin) for twin in twins]
+        op, operands, attrs = calls[0]
+        if any((call.op, call.attrs) != (op, attrs) for call in calls):
+            raise SizeError(f"the attributes of {op} depend on a free size")
+        if op == "Reshape" and (shape := self._graph.shape_of(node.outputs[0])).count(None) == 1:
+            operands[1] = np.array([-1 if size is None else size for size in shape], np.int32)
+            calls = calls[:1]
+        inputs = []
+        for place, operand in enumerate(operands):
+            if isinstance(operand, int):
+                inputs.append(self._name_of(node.inputs[operand], position))
+            else:
+                values = self._graph.generalize([call.inputs[place] for call in calls], position)
+                inputs.append(self._numbers(values, DTYPE_OF_NUMPY[operand.dtype]))
+        name = self._add(op, inputs, attrs)
+        for output, value in enumerate(node.outputs):
+            self._names[value] = f"{name}:{output}" if output else name
+
+    def _name_of(self, value: Value, position: int) -> str:
+        if value not in self._names:
+            if value not in self._graph.first.constants:
+                raise ValueError("this use of random numbers cannot be saved")
+            values = self._graph.constant(value, position)
+            self._names[value] = self._numbers(values, value.spec.dtype)
+        return self._names[value]
+
+    def _numbers(self, values: Any, dtype: DType) -> str:
+        """A node that gives an array, a number, a Size, or nested tuples of those."""
+        if isinstance(values, Size):
+            size = self._size(values)
+            return size if dtype == "int32" else self._share("Cast", size, DstT=Type(dtype))
+        if isinstance(values, tuple) and _has_size(values):
+            return self._share("Pack", *[self._numbers(item, dtype) for item in values], axis=0)
+        array = np.asarray(values, NUMPY_DTYPES[dtype])
+        is_small = array.size <= 16 and dtype != "string"
+        key = (dtype, array.shape, array.tobytes() if is_small else len(self.nodes))
+        if key not in self._shared:
+            name = self._shared[key] = self._add("Const", [], {})
+            self.nodes[name], self.weights[name] = constant_node(name, array), array
+        return self._shared[key]
+
+    def _size(self, size: Size) -> str:
+        factors = [
+            self._share("Gather", self._share("Shape", self._names[v]), self._numbers(a, "int32"))
+            for v, a in size.axes
+        ]
+        product = factors.pop() if size.factor == 1 else self._numbers(size.factor, "int32")
+        for factor in factors:
+            product = self._share("Mul", product, factor)
+        if not size.offset:
+            return product
+        return self._share("AddV2", product, self._numbers(size.offset, "int32"))
+
+    def _share(self, op: str, *inputs: str, **attrs: Any) -> str:
+        key = (op, inputs, *attrs.items())
+        if key not in self._shared:
+            self._shared[key] = self._add(op, inputs, attrs)
+        return self._shared[key]
+
+
+def _has_size(values: Any) -> bool:
+    return any(map(_has_size, values)) if isinstance(values, tuple) else isinstance(values, Size)
