@@ -1,7 +1,6 @@
 """A graph that is wrong is refused with a ModelError that names the file and the cause."""
 
-import contextlib
-
+import numpy as np
 import pytest
 from graph_support import Graph, floats
 from hypothesis import given, settings
@@ -144,7 +143,7 @@ JUNK = [None, -1, 2**70, 0.5, "", "x", "x:9", "^x", "Merge", "Enter", "While", [
 @given(st.data())
 def test_a_damaged_graph_runs_or_gives_a_model_error(data):
     graph = Graph()
-    x = graph.input("x")
+    x = graph.input("x", [1])
     merge = graph.Merge(graph.Enter(x, frame_name="f"), "next")
     switch = graph.Switch(merge, graph.LoopCond(graph.Less(merge, 3.0)))
     graph.NextIteration(graph.AddV2(f"{switch}:1", 1.0), name="next")
@@ -158,7 +157,8 @@ def test_a_damaged_graph_runs_or_gives_a_model_error(data):
         del container[key]
     else:
         container[key] = data.draw(st.sampled_from(JUNK))
-    with contextlib.suppress(tf.ModelError):
-        assert isinstance(
-            tf.load_graph_model(artifacts).predict({"x": floats(1)}), tf.Tensor | list
-        )
+    try:
+        model = tf.load_graph_model(artifacts)
+        model.predict([np.ones(info.shape or (), np.float32) for info in model.inputs])
+    except tf.ModelError as error:
+        assert str(error).startswith("test.json: ")

@@ -95,4 +95,4 @@ def _replace(frame: _Frame, nodes: Nodes) -> None:
         leaving.op, leaving.after = "Identity", ()
         leaving.inputs = [Ref(loop.name, positions[variable])]
     for name in starts:
-        nodes[name].op, nodes[name].inputs, nodes[name].after = "Placeholder", (), ()
+        nodes[name].op, nodes[name].inputs, nodes[name].after = "_LoopVariable", (), ()

@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from pytfjs.core.dtypes import DTYPE_OF_NUMPY, DType, upcast
+from pytfjs.core.dtypes import DTYPE_OF_NUMPY, NUMPY_DTYPES, DType, upcast
 from pytfjs.core.errors import ModelError
 from pytfjs.engine.convert import as_tensor
 from pytfjs.engine.dispatch import run
@@ -99,7 +99,10 @@ class Signature:
 def placeholder_info(node: Node) -> TensorInfo:
     if not node.op.startswith("Placeholder"):
         return TensorInfo(node.name)
-    return TensorInfo(node.name, node.attrs.get("shape"), node.attrs.get("dtype"))
+    shape, dtype = node.attrs.get("shape"), node.attrs.get("dtype")
+    if not isinstance(shape, tuple | None) or dtype not in (None, *NUMPY_DTYPES):
+        raise ModelError(f"{node} has a malformed shape or dtype")
+    return TensorInfo(node.name, shape, dtype)
 
 
 class Inlet:

@@ -28,7 +28,7 @@ def _unfed() -> Tensor:
 UNFED = Operation(_unfed, Role.HOST)
 
 
-@binder("Placeholder")
+@binder("Placeholder", "_LoopVariable")
 def placeholder(node: Node, _: Program) -> Operation:
     check_inputs(node, 0, 0)
     return UNFED
