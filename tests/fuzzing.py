@@ -98,7 +98,9 @@ class Builder:
     def slice(self, x):
         def part(size):
             start = self.random.randrange(size)
-            some = slice(start, self.random.randint(start + 1, size), self.random.choice([1, 1, 2, 3]))
+            some = slice(
+                start, self.random.randint(start + 1, size), self.random.choice([1, 1, 2, 3])
+            )
             return self.random.choice([slice(None), slice(None), slice(None, None, -1), some])
 
         return x[tuple(map(part, x.shape))]
@@ -141,7 +143,10 @@ class Builder:
         if x.rank != 4:
             return tf.reshape(x, [*(1,) * (4 - x.rank), *x.shape])
         size = [min(self.random.choice([1, 2, 3, 3, 3, 5, 7]), n) for n in x.shape[1:3]]
-        strides, pad = self.random.choice([1, 1, 1, 2, (2, 1)]), self.random.choice(["same", "valid"])
+        strides, pad = (
+            self.random.choice([1, 1, 1, 2, (2, 1)]),
+            self.random.choice(["same", "valid"]),
+        )
         depth, kind = x.shape[-1], self.random.random()
         if kind < 0.5:
             scale = (math.prod(size) * depth) ** -0.5
@@ -187,7 +192,10 @@ def check_graph(seed):
 
     shape = [draw.choice(SIZES) for _ in range(draw.randint(1, 3))]
     if draw.random() < 0.5:
-        shape = [draw.choice([1, 1, 2, 3]), *(draw.choice(SIZES[draw.choice([0, 9]) :]) for _ in "hwc")]
+        shape = [
+            draw.choice([1, 1, 2, 3]),
+            *(draw.choice(SIZES[draw.choice([0, 9]) :]) for _ in "hwc"),
+        ]
     x = np.random.default_rng([seed, 1]).standard_normal(shape).astype(np.float32)
     if draw.random() < 0.15:
         x.flat[draw.randrange(x.size)] = draw.choice([np.nan, np.inf, -np.inf])
@@ -196,7 +204,9 @@ def check_graph(seed):
         eager = Builder(seed, place)
         expected = eager.build(place(x))
         compiled = tf.jit(lambda x: Builder(seed, place).build(x))(place(x))
-    finite = (np.abs(np.nan_to_num(value.numpy(), posinf=0, neginf=0)).max() for value in eager.values)
+    finite = (
+        np.abs(np.nan_to_num(value.numpy(), posinf=0, neginf=0)).max() for value in eager.values
+    )
     slack = 1e-4 * max(1, *finite)
     for got, want in zip(compiled, expected, strict=True):
         assert got.shape == want.shape

@@ -3,10 +3,10 @@
 from __future__ import annotations
 
 import importlib
-import threading
 from collections.abc import Callable
 
 from pytfjs.core.backend import Backend
+from pytfjs.core.locks import Lock
 
 
 def _built_in(name: str) -> Callable[[], Backend]:
@@ -17,9 +17,11 @@ def _built_in(name: str) -> Callable[[], Backend]:
     return create
 
 
-FACTORIES: dict[str, Callable[[], Backend]] = {name: _built_in(name) for name in ["cpu", "webgpu", "cuda", "tensorflow"]}
+FACTORIES: dict[str, Callable[[], Backend]] = {
+    name: _built_in(name) for name in ["cpu", "webgpu", "cuda", "tensorflow"]
+}
 STARTED: dict[str, Backend] = {}
-_lock = threading.RLock()
+_lock = Lock()
 
 
 def find_backend(name: str) -> Backend:

@@ -68,6 +68,9 @@ class Backend(ABC):
     def compile(self, graph: Graph) -> Executable:
         """Compile a graph that has no host kernels."""
 
+    def synchronize(self) -> None:  # noqa: B027
+        """Wait for the work that is queued, if the backend has a queue."""
+
     def runs_natively(self, kernel: Kernel, specs: Sequence[Spec]) -> bool:
         """Whether a call with these inputs and results wants its inputs adopted."""
         return not kernel.needs_host(specs)

@@ -2,8 +2,9 @@
 
 from __future__ import annotations
 
-import threading
 from typing import TypeVar
+
+from pytfjs.core.locks import Lock
 
 K = TypeVar("K")
 V = TypeVar("V")
@@ -15,7 +16,7 @@ class BoundedCache(dict[K, V]):
     def __init__(self, capacity: int) -> None:
         super().__init__()
         self._capacity = capacity
-        self._lock = threading.Lock()
+        self._lock = Lock()
 
     def remember(self, key: K, value: V) -> V:
         with self._lock:

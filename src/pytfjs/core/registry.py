@@ -31,6 +31,8 @@ class Kernel:
     optional: Mapping[str, float] = field(default_factory=dict)
     # Whether `numpy` gives a view, and so is the fastest form at any size.
     is_view: bool = False
+    # In place of all the above: a function of tensors, to a list of them, that runs eagerly.
+    on_tensors: Callable[..., Any] | None = None
     # Whether it is pytfjs's own, so that its name says what it computes.
     is_built_in: bool = False
 
@@ -39,7 +41,7 @@ class Kernel:
 
     @cached_property
     def _parameters(self) -> list[inspect.Parameter]:
-        function = self.define or self.numpy
+        function = self.define or self.numpy or self.on_tensors
         assert function is not None
         return list(inspect.signature(function).parameters.values())
 
@@ -68,6 +70,8 @@ class Kernel:
 
 
 KERNELS: dict[str, Kernel] = {}
+# Kernels that take the place of those above on one backend, by their name and the backend's.
+BACKEND_KERNELS: dict[tuple[str, str], Kernel] = {}
 
 
 def find_kernel(name: str) -> Kernel:

@@ -6,12 +6,13 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from functools import partial
 from typing import Any, NamedTuple, cast
+from weakref import WeakSet
 
 import pytfjs.kernels  # noqa: F401  (registers the kernels)
 from pytfjs.compiler.lowering import infer_outputs
 from pytfjs.core.backend import Backend, Data, Runner, to_host
 from pytfjs.core.cache import BoundedCache
-from pytfjs.core.registry import Attrs, Kernel, find_kernel
+from pytfjs.core.registry import BACKEND_KERNELS, Attrs, Kernel, find_kernel
 from pytfjs.core.shapes import Spec
 from pytfjs.engine.state import backend, per_thread, selection
 from pytfjs.engine.tensor import Tensor, data_of, from_host
@@ -26,18 +27,24 @@ class _Prepared(NamedTuple):
 
 _prepared: BoundedCache[tuple[Any, ...], _Prepared] = BoundedCache(2048)
 _inferred: BoundedCache[tuple[Any, ...], tuple[tuple[Spec, ...] | None]] = BoundedCache(4096)
+# What else holds on to kernels.
+compiled_functions: WeakSet[Any] = WeakSet()
 
 
 def run(name: str, *inputs: Tensor, **attrs: Any) -> Tensor:
     """Run a kernel that has one result. The inputs come from `as_tensor`."""
     if per_thread.state.is_plain:
         return execute(name, inputs, attrs)[0]
-    return dispatch(find_kernel(name), inputs, attrs)[0]
+    return dispatch(kernel_named(name), inputs, attrs)[0]
 
 
 def run_many(name: str, *inputs: Tensor, **attrs: Any) -> list[Tensor]:
     """Run a kernel that has any number of results."""
-    return dispatch(find_kernel(name), inputs, attrs)
+    return dispatch(kernel_named(name), inputs, attrs)
+
+
+def kernel_named(name: str) -> Kernel:
+    return BACKEND_KERNELS.get((name, backend().name)) or find_kernel(name)
 
 
 def dispatch(kernel: Kernel, inputs: Sequence[Tensor], attrs: Attrs) -> list[Tensor]:
@@ -48,7 +55,8 @@ def dispatch(kernel: Kernel, inputs: Sequence[Tensor], attrs: Attrs) -> list[Ten
         call: Any = execute
         for observer in state.observers:
             call = partial(observer, call)
-        outputs = call(kernel, inputs, attrs)
+        with state.timing():
+            outputs = call(kernel, inputs, attrs)
     for tape in state.tapes:
         tape.record_kernel(kernel, inputs, attrs, outputs)
     return outputs
@@ -67,7 +75,12 @@ def execute(kernel: Kernel | str, inputs: Sequence[Tensor], attrs: Attrs) -> lis
             is_at_home = False
     if attrs:
         key += attrs.items()
-    prepared = _prepared.get(tuple(key)) or _prepare(tuple(key), kernel, inputs, attrs, chosen)
+    prepared = _prepared.get(tuple(key))
+    if prepared is None:
+        found = kernel_named(kernel) if isinstance(kernel, str) else kernel
+        if found.on_tensors is not None:
+            return list(found.on_tensors(*inputs, **attrs))
+        prepared = _prepared.remember(tuple(key), _prepare(found, inputs, attrs, chosen))
     if not is_at_home:
         data = [adopted(t, chosen) if prepared.adopts else data_of(t) for t in inputs]
     try:
@@ -82,16 +95,13 @@ def execute(kernel: Kernel | str, inputs: Sequence[Tensor], attrs: Attrs) -> lis
     return list(map(Tensor, specs, results))
 
 
-def _prepare(
-    key: tuple[Any, ...], name: Kernel | str, inputs: Sequence[Tensor], attrs: Attrs, on: Backend
-) -> _Prepared:
-    kernel = find_kernel(name) if isinstance(name, str) else name
+def _prepare(kernel: Kernel, inputs: Sequence[Tensor], attrs: Attrs, on: Backend) -> _Prepared:
     specs = tuple(tensor.spec for tensor in inputs)
     outputs = infer(kernel, specs, attrs)
     with _naming(kernel):
         runner = on.prepare_kernel(kernel, specs, attrs, outputs)
     adopts = on.runs_natively(kernel, [*specs, *(outputs or ())])
-    return _prepared.remember(key, _Prepared(runner, outputs, adopts))
+    return _Prepared(runner, outputs, adopts)
 
 
 def infer(kernel: Kernel, inputs: tuple[Spec, ...], attrs: Attrs) -> tuple[Spec, ...] | None:
@@ -108,6 +118,8 @@ def forget_kernels() -> None:
     """Drop what was prepared, after the registry has changed."""
     _prepared.clear()
     _inferred.clear()
+    for cache in list(compiled_functions):
+        cache.clear()
 
 
 def adopted(tensor: Tensor, on: Backend) -> Data:

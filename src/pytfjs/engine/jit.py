@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import functools
-import threading
 from collections.abc import Callable, Hashable, Sequence
 from typing import Any, Generic, ParamSpec, TypeVar
 from weakref import WeakValueDictionary
@@ -13,9 +12,10 @@ import numpy as np
 from pytfjs.core.backend import Backend, KernelTime
 from pytfjs.core.cache import BoundedCache
 from pytfjs.core.dtypes import DTYPE_OF_NUMPY
+from pytfjs.core.locks import Lock
 from pytfjs.core.shapes import Spec
 from pytfjs.engine.convert import as_tensor
-from pytfjs.engine.dispatch import adopted
+from pytfjs.engine.dispatch import adopted, compiled_functions
 from pytfjs.engine.gradients import pull_back
 from pytfjs.engine.staging import Frame, Region, Shapes, Staged
 from pytfjs.engine.state import backend, per_thread, selection
@@ -59,7 +59,13 @@ class Jitted(Generic[P, R]):
         self.function = function
         self._variants: BoundedCache[Hashable, list[_Variant]] = BoundedCache(MAX_SIGNATURES)
         self._regions: WeakValueDictionary[Hashable, Region] = WeakValueDictionary()
-        self._lock = threading.RLock()
+        self._lock = Lock()
+        compiled_functions.add(self)
+
+    def clear(self) -> None:
+        """Forget every trace."""
+        self._variants.clear()
+        self._regions.clear()
 
     def __get__(self, instance: object, owner: type | None = None) -> Any:
         return self if instance is None else functools.partial(self, instance)  # type: ignore[arg-type]

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import functools
 from collections.abc import Callable, Sequence
+from dataclasses import replace
 from typing import Any, TypeVar
 
 import numpy as np
@@ -115,15 +116,15 @@ def scan(
         state.tracer.touched |= trace.touched
 
     literals = {value: np.asarray(constant) for value, constant in trace.constants.items()}
-    # The carries that each step starts from are results too, for the gradient to use.
-    inputs, outputs = [*carried, *tracer.sliced, *tracer.captured], [*trace.results, *carried]
-    graph = Graph(inputs, trace.nodes, outputs, literals=literals)
+    inputs = [*carried, *tracer.sliced, *tracer.captured]
+    graph = Graph(inputs, trace.nodes, trace.results, literals=literals)
+    body = Subgraph(structure_of(graph), graph, not trace.has_custom_gradient)
     results = run_many(
         "Scan",
         *starts,
         *tracer.sliced.values(),
         *tracer.captured.values(),
-        body=Subgraph(structure_of(graph), graph, not trace.has_custom_gradient),
+        body=_with_history(body, len(starts)) if state.tapes else body,
         carries=len(starts),
         sequences=len(tracer.sliced),
         steps=steps,
@@ -131,6 +132,15 @@ def scan(
     )
     remaining = iter(results)
     return unflatten(carry_outline, remaining), unflatten(y_outline, remaining)
+
+
+def _with_history(body: Subgraph, carries: int) -> Subgraph:
+    """The body with the carries that it starts from as its last results, for the gradient."""
+    outputs, history = list(body.graph.outputs), list(body.graph.inputs[:carries])
+    if len(outputs) >= 2 * carries and outputs[len(outputs) - carries :] == history:
+        return body
+    graph = replace(body.graph, outputs=outputs + history)
+    return replace(body, structure=structure_of(graph), graph=graph)
 
 
 def _tensors(tree: Any) -> tuple[list[Tensor], Any]:
@@ -179,6 +189,9 @@ def scan_gradient(
         sums = [run("Add", total, slopes[i]) for i, total in zip(summed, sums, strict=True)]
         return ([slopes[i] for i in carried], sums), [slopes[i] for i in sliced]
 
+    if (extended := _with_history(body, carries)) is not body:
+        attrs = {"carries": carries, "sequences": sequences, "steps": steps, "reverse": reverse}
+        results = run_many("Scan", *tensors, body=extended, **attrs)
     history = results[len(results) - carries :]
     initial = ([dys[i] for i in carried], [zero_gradient(tensors[i].spec) for i in summed])
     xs = ([*history, *tensors[carries:first_captured]], dys[carries:])

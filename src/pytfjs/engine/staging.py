@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import itertools
-import threading
 from collections.abc import Hashable, Iterator, MutableMapping, Sequence
 from typing import NamedTuple, TypeAlias
 
@@ -11,6 +10,7 @@ import numpy as np
 
 from pytfjs.core.backend import Backend, Data, Runner
 from pytfjs.core.graph import Graph, Node, Value, structure_of
+from pytfjs.core.locks import Lock
 from pytfjs.core.shapes import Spec
 from pytfjs.engine.dispatch import adopted, execute
 from pytfjs.engine.state import per_thread
@@ -39,7 +39,7 @@ class Region:
         self._variables = [tensor for tensor in parameters if isinstance(tensor, Variable)]
         self._executable = backend.compile(graph)
         self._bound: _Bound | None = None
-        self._lock = threading.Lock()
+        self._lock = Lock()
 
     def runner(self) -> Runner:
         """The compiled region, prepared for the variables' present values."""
@@ -63,9 +63,10 @@ class Region:
 
     def run(self, frame: Frame) -> None:
         inputs = [adopted(frame[number], self._backend) for number in self.inputs]
-        frame.update(
-            zip(self.outputs, map(Tensor, self.specs, self.runner()(*inputs)), strict=True)
-        )
+        runner = self.runner()
+        with per_thread.state.timing():
+            results = runner(*inputs)
+        frame.update(zip(self.outputs, map(Tensor, self.specs, results), strict=True))
         if (times := per_thread.state.kernel_times) is not None:
             times += self._executable.time_kernels(self._parameter_data(), inputs)
 
@@ -139,9 +140,9 @@ class Staged:
                 continue
             outputs = _numbers(stage.outputs)
             if outputs[0] not in frame:
-                results = execute(
-                    stage.kernel, [frame[v.number] for v in stage.inputs], stage.attrs
-                )
+                inputs = [frame[value.number] for value in stage.inputs]
+                with per_thread.state.timing():
+                    results = execute(stage.kernel, inputs, stage.attrs)
                 frame.update(zip(outputs, results, strict=True))
             if stage in self.trace.observed:
                 specs = tuple(frame[number].spec for number in outputs)

@@ -4,8 +4,9 @@ from __future__ import annotations
 
 import os
 import threading
+import time
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager, nullcontext
 from typing import TYPE_CHECKING
 
 from pytfjs.backends import FACTORIES, find_backend
@@ -22,24 +23,39 @@ if TYPE_CHECKING:
     Observer = Callable[[Execute, Kernel, Sequence[Tensor], Attrs], list[Tensor]]
 
 
+class _Selection:
+    """The backend is chosen for the whole process, so that new threads use it too."""
+
+    backend: Backend | None = None
+    # What each new thread starts with.
+    observers: tuple[Observer, ...] = ()
+
+
+selection = _Selection()
+
+
 class State:
-    __slots__ = ("is_plain", "kernel_times", "observers", "tapes", "tracer")
+    __slots__ = ("is_plain", "kernel_seconds", "kernel_times", "observers", "tapes", "tracer")
 
     def __init__(self) -> None:
         self.tapes: tuple[Tape, ...] = ()
         self.tracer: Tracer | None = None
-        self.observers: tuple[Observer, ...] = ()
+        self.observers = selection.observers
         # While this is a list, each compiled region is timed and adds its kernels to it.
         self.kernel_times: list[KernelTime] | None = None
+        # While this is a list, each kernel or compiled region that runs adds its time to it.
+        self.kernel_seconds: list[float] | None = None
         # Whether none of the above is there, so that a call only has to run.
-        self.is_plain = True
+        self.is_plain = not self.observers
 
     def update(self, **fields: object) -> None:
         for name, value in fields.items():
             setattr(self, name, value)
-        self.is_plain = (
-            not (self.tapes or self.tracer or self.observers) and self.kernel_times is None
-        )
+        is_timed = self.kernel_times is not None or self.kernel_seconds is not None
+        self.is_plain = not (self.tapes or self.tracer or self.observers or is_timed)
+
+    def timing(self) -> AbstractContextManager[None]:
+        return _UNTIMED if self.kernel_seconds is None else _timed(self.kernel_seconds)
 
     @contextmanager
     def changed(self, **fields: object) -> Iterator[None]:
@@ -49,6 +65,17 @@ class State:
             yield
         finally:
             self.update(**before)
+
+
+_UNTIMED = nullcontext()
+
+
+@contextmanager
+def _timed(seconds: list[float]) -> Iterator[None]:
+    start = time.perf_counter()
+    yield
+    backend().synchronize()
+    seconds.append(time.perf_counter() - start)
 
 
 class _PerThread(threading.local):
@@ -64,15 +91,6 @@ def eagerly() -> Iterator[None]:
     """Run ops at once and unrecorded, even within `jit` or a gradient: to create weights, say."""
     with per_thread.state.changed(tapes=(), tracer=None):
         yield
-
-
-class _Selection:
-    """The backend is chosen for the whole process, so that new threads use it too."""
-
-    backend: Backend | None = None
-
-
-selection = _Selection()
 
 
 def set_backend(name: str) -> None:

@@ -19,8 +19,10 @@ from pytfjs.core.graph import Graph
 
 
 def _block_size(reduction: Scalar) -> int:
-    # Along memory, vectors spread a block over dozens of sums, each of which stays short.
-    return 4096 if reduction.attr.kind == "dot" or runs_along_memory(reduction) else 128
+    if reduction.attr.kind == "dot":
+        return 4096
+    # Along memory, vectors spread a block over many sums, each of which stays short.
+    return 1024 if runs_along_memory(reduction) else 128
 
 
 def schedule_graph(

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import pickle
 from collections.abc import Sequence
-from functools import cache, cached_property
+from functools import cache
 from pathlib import Path
 from typing import Any
 
@@ -42,10 +42,6 @@ class CpuExecutable(Executable):
         self._preparation, self._call, self._prepared_bytes = _compiled(graph, winograd)
         self._allocators = [allocator_for(value.spec) for value in graph.outputs]
 
-    @cached_property
-    def _direct(self) -> CpuExecutable:
-        return CpuExecutable(self._graph, winograd=False)
-
     def _prepare(self, parameters: Sequence[Any]) -> list[HostArray]:
         constants = [*parameters, aligned_bytes(self._prepared_bytes)]
         if self._prepared_bytes:
@@ -58,7 +54,7 @@ class CpuExecutable(Executable):
 
     def bind(self, parameters: Sequence[Any]) -> Runner:
         call, allocators = self._call.bind(self._prepare(parameters)), self._allocators
-        direct = cache(lambda: self._direct.bind(parameters))
+        direct = cache(lambda: CpuExecutable(self._graph, winograd=False).bind(parameters))
 
         def run(*inputs: HostArray) -> Sequence[Any]:
             outputs = [allocate() for allocate in allocators]

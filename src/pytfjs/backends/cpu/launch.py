@@ -6,11 +6,9 @@ import itertools
 import math
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from functools import cached_property
 from typing import NamedTuple, TypeAlias
 
 from pytfjs.backends.cpu.emitter import emit
-from pytfjs.backends.cpu.machine_code import cached_object_code
 from pytfjs.backends.cpu.packing import pack
 from pytfjs.backends.cpu.schedules import choose
 from pytfjs.backends.cpu.target import Target
@@ -58,10 +56,6 @@ class Routine:
     @property
     def whole(self) -> Box:
         return tuple((0, axis.extent) for axis in self.nest.axes)
-
-    @cached_property
-    def code(self) -> bytes:
-        return cached_object_code(self.source)
 
     def divide(self, parts: int) -> list[Box]:
         """About so many boxes of equal work."""

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import itertools
+import os
 import threading
 from collections.abc import Sequence
 from functools import cache, lru_cache
@@ -15,6 +16,10 @@ from pytfjs.compiler.disk_cache import cached_bytes
 
 # LLVM's objects are not made for use from two threads at once.
 _lock = threading.RLock()
+if hasattr(os, "register_at_fork"):  # nor for being copied halfway through a call
+    os.register_at_fork(
+        before=_lock.acquire, after_in_parent=_lock.release, after_in_child=_lock.release
+    )
 _library_numbers = itertools.count()
 
 
@@ -79,7 +84,7 @@ class Library:
             builder.export_symbol(name)
         with _lock:
             self._tracker = builder.link(_linker(), f"library{next(_library_numbers)}")
-        self.addresses: list[int] = [self._tracker[name] for name in functions]
+            self.addresses: list[int] = [self._tracker[name] for name in functions]
 
 
 @lru_cache(maxsize=1024)

@@ -41,7 +41,7 @@ class Table(NamedTuple):
     phase_names: list[str]
     # The words that an address must be added to: by object code, and by constant. A constant is a
     # parameter's position, or -1 for the block of all that is prepared.
-    functions: dict[bytes, list[int]]
+    functions: list[tuple[bytes, list[int]]]
     constants: dict[int, list[int]]
     shared_bytes: int
     scratch_bytes: int
@@ -79,8 +79,8 @@ class Table(NamedTuple):
         after_slice: Callable[[], None] | None = None,
     ) -> NativeCall:
         words = self.words.copy()
-        libraries = [loaded_kernel(code) for code in self.functions]
-        for library, positions in zip(libraries, self.functions.values(), strict=True):
+        libraries = [loaded_kernel(code) for code, _ in self.functions]
+        for library, (_, positions) in zip(libraries, self.functions, strict=True):
             words[positions] = library.addresses[0]
         for constant, positions in self.constants.items():
             words[positions] += constants[constant].ctypes.data

@@ -9,6 +9,7 @@ from collections.abc import Iterator, Mapping, Sequence
 import numpy as np
 
 from pytfjs.backends.cpu.allocator import ALIGNMENT
+from pytfjs.backends.cpu.machine_code import cached_object_code
 from pytfjs.backends.cpu.phases import Phase
 from pytfjs.backends.cpu.table import SLICE_CYCLES, Table
 from pytfjs.backends.cpu.threads import ABSOLUTE_BASE, ARENA_BASE, SCRATCH_BASE
@@ -27,7 +28,7 @@ def build_table(
     offsets, shared_bytes = plan_arena(list(moments), ALIGNMENT)
     words: list[int] = []
     bounds = [0]
-    functions: dict[bytes, list[int]] = defaultdict(list)
+    functions: dict[str, list[int]] = defaultdict(list)
     constants: dict[int, list[int]] = defaultdict(list)
     error_codes: dict[str, int] = {}
 
@@ -54,7 +55,7 @@ def build_table(
         for task in phase.tasks:
             for routine, bindings, box in task:
                 start = len(words)
-                functions[routine.code].append(start + 1)
+                functions[routine.source].append(start + 1)
                 words += (0, 0, len(bindings))
                 for buffer, offset in bindings:
                     base, distance = locate(buffer)
@@ -70,7 +71,7 @@ def build_table(
         [cycles for *_, cycles in in_order],
         [number for number, *_ in in_order],
         [", ".join(phase.names) for phase in numbers],
-        dict(functions),
+        [(cached_object_code(source), positions) for source, positions in functions.items()],
         dict(constants),
         shared_bytes,
         max((phase.scratch_bytes for phase in numbers), default=0),

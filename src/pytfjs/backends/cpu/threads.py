@@ -17,6 +17,7 @@ import numpy as np
 from pytfjs.backends.cpu.allocator import aligned_bytes
 from pytfjs.backends.cpu.machine_code import Library, cached_object_code
 from pytfjs.backends.cpu.target import Target, host_target
+from pytfjs.core.locks import Lock
 
 # What a call's buffers are measured from. The graph's inputs and outputs follow the arena.
 ABSOLUTE_BASE, SCRATCH_BASE, ARENA_BASE = range(3)
@@ -107,7 +108,7 @@ class ThreadPool:
         self._work(self.address, number)
 
 
-_lock = threading.Lock()
+_lock = Lock()
 _pools: list[ThreadPool] = []
 
 

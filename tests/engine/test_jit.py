@@ -1,0 +1,118 @@
+from typing import NamedTuple
+
+import numpy as np
+import pytest
+from support import assert_close, normal
+
+import pytfjs as tf
+
+pytestmark = pytest.mark.usefixtures("every_backend")
+
+
+class Pair(NamedTuple):
+    first: object
+    second: object
+
+
+def counted(function):
+    def wrapper(*args, **kwargs):
+        wrapper.calls += 1
+        return function(*args, **kwargs)
+
+    wrapper.calls = 0
+    return wrapper
+
+
+def test_python_runs_once_for_each_shape_and_plain_value():
+    scale = counted(lambda x, by: x * by)
+    compiled = tf.jit(scale)
+    results = [compiled(tf.ones([n]), by=by).array() for n, by in [(1, 2), (1, 2), (2, 2), (1, 3)]]
+    assert (results, scale.calls) == ([[2], [2], [2, 2], [3]], 3)
+
+
+def test_nested_arguments_and_results_keep_their_form():
+    swap = tf.jit(
+        lambda pair, named: {"pair": Pair(pair.second, [-pair.first]), "tag": named["tag"]}
+    )
+    for _ in range(2):
+        result = swap(Pair(tf.scalar(1), tf.tensor(["text"])), {"tag": "plain"})
+        pair = result["pair"]
+        assert (pair.first.array(), pair.second[0].array(), result["tag"]) == (
+            ["text"],
+            -1,
+            "plain",
+        )
+
+
+def test_a_function_needs_no_tensor_arguments():
+    assert tf.jit(lambda: tf.sum(tf.ones([100, 100])))().array() == 10_000
+
+
+def test_python_control_flow_on_a_traced_value_is_an_error():
+    with pytest.raises(tf.TracingError, match=r"tf\.where"):
+        tf.jit(lambda x: x if x > 0 else -x)(tf.scalar(1))
+
+
+def test_a_traced_tensor_is_an_error_outside_its_function():
+    leaked = []
+    tf.jit(lambda x: leaked.append(x + 1))(tf.scalar(1))
+    with pytest.raises(tf.TracingError):
+        leaked[0] + 1
+
+
+def test_variables_are_updated_in_order_at_each_call():
+    a, b = tf.variable([1, 1]), tf.variable([0, 0])
+
+    @tf.jit
+    def step():
+        old = a.read()
+        a.assign(a + b)
+        b.assign(old)
+        return a * 10
+
+    assert [step().array()[0] for _ in range(4)] == [10, 20, 30, 50]
+
+
+def test_prepared_weights_follow_an_assignment():
+    x, w = normal(9, 20), tf.variable(normal(20, 30))
+    layer = tf.jit(lambda x: x @ (w * 2))
+    layer(x)
+    w.assign(normal(20, 30, seed=1))
+    assert_close(layer(x), x @ normal(20, 30, seed=1) * 2, atol=1e-4)
+
+
+def test_shapes_that_depend_on_values_are_specialised_when_reached():
+    @counted
+    def positives(x):
+        kept = tf.gather(x, tf.where(x > 0)[:, 0])
+        return tf.unique(kept * len(kept)).values
+
+    compiled = tf.jit(positives)
+    cases = {
+        (1, -1, 2): [2, 4],
+        (3, 3, 3): [9],
+        (5, 5, -1): [10],
+        (4, -1, 3): [8, 6],
+        (0, 0, 0): [],
+    }
+    for _ in range(2):
+        for values, expected in cases.items():
+            assert compiled(tf.tensor(values)).array() == expected
+    assert positives.calls == 4
+
+
+def test_a_bad_index_is_an_error_and_the_function_still_works():
+    pick = tf.jit(lambda x, i: tf.gather(x, i))
+    x = tf.tensor(normal(5, 40))
+    with pytest.raises(IndexError):
+        pick(x, np.array([1, 5], np.int32)).numpy()
+    assert_close(pick(x, np.array([1, 4], np.int32)), x.numpy()[[1, 4]])
+
+
+def test_a_long_chain_of_ops_compiles_without_deep_recursion():
+    def chain(x):
+        for _ in range(1500):
+            x = x + 1
+        return x
+
+    assert tf.jit(chain)(tf.zeros([3])).array() == [1500] * 3
