@@ -3,12 +3,11 @@ import pytest
 from support import assert_close, normal
 
 import pytfjs as tf
-from pytfjs.layers.catalog.linear import Dense
 
 
 def doubling_model():
-    twice = Dense(units=2, input_shape=[2], name="twice", weights=[2 * np.eye(2), np.zeros(2)])
-    return tf.sequential([twice])
+    weights = [2 * np.eye(2), np.zeros(2)]
+    return tf.sequential([tf.layers.dense(2, input_shape=[2], name="twice", weights=weights)])
 
 
 @pytest.mark.usefixtures("every_backend")

@@ -6,7 +6,8 @@ from typing import Annotated, Any, TypeAlias
 
 import pytfjs as tf
 from pytfjs.engine.tensor import Tensor
-from pytfjs.layers.serialization import UnknownNames, reading
+from pytfjs.layers.base import Layer
+from pytfjs.layers.serialization import UnknownNames, from_spec, reading
 from pytfjs.layers.spelling import folded
 
 Function: TypeAlias = Callable[[Tensor], Tensor]
@@ -50,16 +51,25 @@ _FUNCTIONS: dict[str, Function] = {
 _NAMES = {folded(name): name for name in _FUNCTIONS} | {"silu": "swish", "hardsilu": "hard_swish"}
 
 
+def is_activation(name: str) -> bool:
+    return folded(name) in _NAMES
+
+
 def known_activation(activation: Any) -> str | Function:
-    """The name in its one spelling, or the user's function."""
-    if activation is None:
-        return "linear"
+    """The name in its one spelling, or the user's function or layer."""
+    match activation:
+        case None:
+            return "linear"
+        case {"class_name": "function", "config": str(name)}:
+            activation = name
+        case dict():
+            return from_spec(Layer, activation)
     if isinstance(activation, str):
         activation = reading.get().custom_objects.get(activation, activation)
     if callable(activation):
         function: Function = activation
         return function
-    if not isinstance(activation, str) or folded(activation) not in _NAMES:
+    if not isinstance(activation, str) or not is_activation(activation):
         raise UnknownNames([f"activation {activation!r:.80}"])
     return _NAMES[folded(activation)]
 

@@ -77,7 +77,7 @@ class Layer(Configurable):
         self.built = self._is_settled = False
         self.inbound_nodes: list[Node] = []
         self.input_spec: InputSpec | None = None
-        self._own_weights: list[LayerVariable] = []
+        self.own_weights: list[LayerVariable] = []
         self._initial_weights = weights
         if input_shape is not None:
             options.setdefault("batch_input_shape", (batch_size, *input_shape))
@@ -89,7 +89,7 @@ class Layer(Configurable):
     def __setattr__(self, name: str, value: Any) -> None:
         super().__setattr__(name, value)
         if name == "trainable":
-            for weight in self._own_weights:
+            for weight in self.own_weights:
                 weight.trainable = bool(value) and weight.learns
             for _, layer in self.sublayers():
                 layer.trainable = value
@@ -114,10 +114,11 @@ class Layer(Configurable):
 
     def compute_mask(self, inputs: Any, mask: Any) -> Any:
         """The mask of the output, or a list of them, given the same for the input."""
-        return mask if self.gives_mask(mask is not None) else None
+        return mask if self.supports_masking else None
 
-    def gives_mask(self, input_is_masked: bool) -> bool:
-        return input_is_masked and self.supports_masking
+    def gives_mask(self, masked: list[bool]) -> bool:
+        """Whether its first output has a mask, given which of its inputs have one."""
+        return self.supports_masking and any(masked)
 
     def add_weight(
         self,
@@ -132,11 +133,11 @@ class Layer(Configurable):
         sizes = tuple(int(size) for size in shape if size is not None)
         if len(sizes) < len(shape):
             raise ValueError(f"the size of {name} depends on a free size of the input: {shape}")
-        if any(weight.key == name for weight in self._own_weights):
+        if any(weight.key == name for weight in self.own_weights):
             raise ValueError(f"layer {self.name!r} already has a weight named {name!r}")
         rules = known_regularizer(regularizer), known_constraint(constraint)
         weight = LayerVariable(name, Spec(sizes, dtype), initializer, *rules, learns=trainable)
-        self._own_weights.append(weight)
+        self.own_weights.append(weight)
         return weight
 
     def add_loss(self, penalty: Tensor) -> None:
@@ -151,7 +152,7 @@ class Layer(Configurable):
         if any(symbols_in((inputs, args, kwargs))):
             result = self.infer_outputs(inputs, *args, **kwargs)
             return Node(self, (inputs, *args), kwargs, result).result
-        inputs = self._as_tensors(inputs)
+        inputs = self.as_tensors(inputs)
         self.build_once(inputs)
         return self._run(inputs, *args, **kwargs)
 
@@ -160,7 +161,7 @@ class Layer(Configurable):
 
     def infer_outputs(self, inputs: Any, *args: Any, **kwargs: Any) -> Any:
         """What a call would give, as symbolic tensors that belong to no graph yet."""
-        inputs = self._as_tensors(inputs)
+        inputs = self.as_tensors(inputs)
         self.build_once(inputs)
         is_stated = type(self).compute_output_shape is not Layer.compute_output_shape
         if is_stated and self._is_settled:
@@ -170,7 +171,9 @@ class Layer(Configurable):
         outputs = list(symbols_in(result))
         if not outputs:
             raise ValueError(f"layer {self.name!r} must return a tensor, or a list of them")
-        outputs[0].is_masked = self.gives_mask(any(x.is_masked for x in symbols_in(inputs)))
+        outputs[0].is_masked = self.gives_mask(
+            [x.is_masked for x in symbols_in([inputs, args, kwargs])]
+        )
         return result
 
     def build_once(self, inputs: Any) -> None:
@@ -183,8 +186,12 @@ class Layer(Configurable):
         if not self.built:
             self.build(_shapes(inputs))
             self.built = True
-            if all(layer.built for _, layer in self.sublayers()):
+            if all(layer._is_settled for _, layer in self.sublayers()):
                 self._settle_weights()
+
+    def build_for(self, input_shape: FreeShape) -> None:
+        """The same for an input of a shape, as a layer does for those that it holds."""
+        self.build_once(SymbolicTensor(input_shape))
 
     def _settle_weights(self) -> None:
         """Once all weights exist. Those of sublayers may have to wait for the first call."""
@@ -197,7 +204,7 @@ class Layer(Configurable):
             self.set_weights(self._initial_weights)
             self._initial_weights = None
 
-    def _as_tensors(self, inputs: Any) -> Any:
+    def as_tensors(self, inputs: Any) -> Any:
         if isinstance(inputs, SymbolicTensor | dict):
             return inputs
         kinds = (Tensor, SymbolicTensor, *([np.ndarray] if self.takes_list else []))
@@ -243,7 +250,7 @@ class Layer(Configurable):
 
     def named_weights(self, scope: str) -> Iterator[tuple[str, LayerVariable]]:
         """Every weight in the order of creation, under the name that a file gives it."""
-        for weight in self._own_weights:
+        for weight in self.own_weights:
             yield f"{scope}/{weight.key}", weight
         for label, layer in self.sublayers():
             yield from layer.named_weights(f"{scope}/{label}")
@@ -278,6 +285,11 @@ class Layer(Configurable):
                 raise ValueError(f"weight {weight.name!r} holds {weight.spec}, got {value.spec}")
         for weight, value in pairs:
             weight.store(value)
+
+    @property
+    def call_count(self) -> int:
+        """How many calls of layers one call of this one makes."""
+        return 1 + sum(layer.call_count for _, layer in self.sublayers())
 
     def count_params(self) -> int:
         return sum(weight.size for weight in self.weights)

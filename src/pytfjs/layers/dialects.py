@@ -1,13 +1,149 @@
-"""Configs as their writers mean them, turned into ours."""
+"""Configs as their writers mean them, turned into ours.
+
+A file is taken to mean what its writer computed, also where TF.js would compute something else.
+"""
 
 from __future__ import annotations
 
-from collections.abc import Callable
+import re
+from typing import Any
 
+from pytfjs.layers.base import Layer
+from pytfjs.layers.catalog.operations import operation_named
+from pytfjs.layers.initializers import Initializer
 from pytfjs.layers.options import Config
+from pytfjs.layers.serialization import Dialect, built_in_class, from_spec
+from pytfjs.layers.spelling import dtype_named
 
-_CLASS_NAMES = {"Functional": "LayersModel", "Model": "LayersModel"}
+# TF.js refuses an `activity_regularizer`, and passes over this key.
+HIDDEN_REGULARIZER = "output_regularizer"
+
+_CLASS_NAMES = {
+    "BatchNormalizationV1": "BatchNormalization",
+    "Functional": "Model",
+    "SyncBatchNormalization": "BatchNormalization",
+    "UnifiedGRU": "GRU",
+    "UnifiedLSTM": "LSTM",
+}
+_MODELS = ("Model", "Sequential")
+_DIFFERENT_IN_KERAS = ("CenterCrop", "GlobalAveragePooling1D", "Resizing", "StackedRNNCells")
+_MERGES = ("Add", "Average", "Concatenate", "Maximum", "Minimum", "Multiply", "Subtract")
+# Options of Keras 2 that would change the result, and those of Keras 3 that would not.
+_UNSUPPORTED = ("causal", "rms_scaling", "time_major")
+_IRRELEVANT = frozenset(
+    ["autocast", "build_config", "fill_mode", "flash_attention", "implementation", "optional", "ragged", "renorm_momentum", "seed", "sparse", "synchronized", "use_cudnn"]
+)
 
 
-def translator_for(keras_version: object) -> Callable[[str, Config], tuple[str, Config]]:
-    return lambda name, config: (_CLASS_NAMES.get(name, name), config)
+def dialect_of(keras_version: object) -> Dialect:
+    """TF.js writes `tfjs-layers 4.22.0` for the version, and Keras `2.15.0` or `2.2.4-tf`."""
+    numbers = re.match(r"(\d+)\.(\d+)\S*?(-tf)?$", str(keras_version))
+    if numbers is None:
+        return TfjsDialect()
+    if int(numbers[1]) >= 3:
+        return Keras3Dialect()
+    return Keras2Dialect(is_on_tensorflow2=bool(numbers[3]) or int(numbers[2]) >= 3)
+
+
+class CommonDialect(Dialect):
+    """What any file may need, since people repair files by hand."""
+
+    def common(self, config: Config) -> Config:
+        if "batch_shape" in config:
+            config.setdefault("batch_input_shape", config.pop("batch_shape"))
+        if HIDDEN_REGULARIZER in config:
+            config["activity_regularizer"] = config.pop(HIDDEN_REGULARIZER)
+        if "dtype" in config:
+            config["dtype"] = dtype_named(config["dtype"])
+        return config
+
+    def built_in(self, name: str, config: Config) -> tuple[str, Config]:
+        name = _CLASS_NAMES.get(name, name)
+        for key in [key for key in config if key.endswith("_initializer")]:
+            # The file has the weights, so an initializer that we lack need not stop it.
+            try:
+                config[key] = from_spec(Initializer, config[key])
+            except (ValueError, TypeError):
+                del config[key]
+        if config.get("input_shape") and not config.get("batch_input_shape"):
+            config["batch_input_shape"] = [None, *config.pop("input_shape")]
+        match name:
+            case "LeakyReLU" if "negative_slope" in config:
+                config["alpha"] = config.pop("negative_slope")
+            case "MultiHeadAttention" | "EinsumDense" if "output_shape" in config:
+                config["output_size"] = config.pop("output_shape")
+            case "ReLU" if isinstance(config.get("max_value"), dict):
+                config["max_value"] = config["max_value"]["value"]
+            case "ActivityRegularization":
+                rates = {rate: config.pop(rate, 0) for rate in ("l1", "l2")}
+                config["activity_regularizer"] = {"class_name": "L1L2", "config": rates}
+                name = "Identity"
+            case "TFOpLambda" | "SlicingOpLambda":
+                name = "Operation"
+            case "TensorFlowOpLayer":
+                config |= {"function": config["node_def"]["op"]}
+                config["constants"] = config.get("constants") or {}
+                name = "Operation"
+        return name, config
+
+
+class TfjsDialect(CommonDialect):
+    pass
+
+
+class KerasDialect(CommonDialect):
+    def built_in(self, name: str, config: Config) -> tuple[str, Config]:
+        name, config = super().built_in(name, config)
+        if name in _DIFFERENT_IN_KERAS:
+            config["as_in_keras"] = not config.pop("reverse_state_order", False)
+        if name == "Bidirectional":
+            for key in {"layer", "backward_layer"} & {k for k in config if config[k]}:
+                config[key] = _one_direction(config[key])
+        self.refuse(name, [key for key in _UNSUPPORTED if config.get(key)])
+        return name, config
+
+    def refuse(self, name: str, options: list[str]) -> None:
+        if options:
+            raise ValueError(f"{name} does not support {' and '.join(options)}")
+
+
+def _one_direction(spec: dict[str, Any]) -> dict[str, Any]:
+    config = dict(spec["config"])
+    config["name"] = str(config.get("name", "")).removeprefix("forward_")
+    config["zero_output_for_mask"] = bool(config.get("return_sequences"))
+    return spec | {"config": config}
+
+
+class Keras2Dialect(KerasDialect):
+    def __init__(self, is_on_tensorflow2: bool) -> None:
+        self._is_on_tensorflow2 = is_on_tensorflow2
+
+    def built_in(self, name: str, config: Config) -> tuple[str, Config]:
+        if name == "UpSampling2D":
+            config["as_in_keras"] = self._is_on_tensorflow2
+        return super().built_in(name, config)
+
+
+class Keras3Dialect(KerasDialect):
+    def built_in(self, name: str, config: Config) -> tuple[str, Config]:
+        # Operations stand among the layers under names like `Add`, but have no `trainable`.
+        if "trainable" not in config and "target_shape" not in config and operation_named(name):
+            return "Operation", {
+                "name": config.pop("name", ""),
+                "function": name,
+                "arguments": config,
+            }
+        name, config = super().built_in(name, config)
+        for key in ("activation", "recurrent_activation"):
+            if config.get(key) == "hard_sigmoid":
+                config[key] = "hard_sigmoid6"
+        if name == "UpSampling2D":
+            config["as_in_keras"] = True
+        if name in _MERGES:
+            config["counts_if"] = "any"
+        # Keras 3 still gains options, so one that is set and that we do not know may matter.
+        cls = built_in_class(Layer, name)
+        if cls is not None and name not in (*_MODELS, "Lambda"):
+            unknown = config.keys() - cls.fields.keys() - _IRRELEVANT
+            self.refuse(name, sorted(key for key in unknown if config[key]))
+        return name, config

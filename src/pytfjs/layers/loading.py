@@ -2,14 +2,16 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+import json
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
 from typing import Any
 
 from pytfjs.core.errors import ModelError
-from pytfjs.io import ModelArtifacts, Source, read_artifacts
+from pytfjs.io import ModelArtifacts, Source, limits, read_artifacts
 from pytfjs.layers.base import Layer
-from pytfjs.layers.binding import bind_weights
-from pytfjs.layers.dialects import translator_for
+from pytfjs.layers.binding import bind_weights, initialize
+from pytfjs.layers.dialects import dialect_of
 from pytfjs.layers.model import LayersModel
 from pytfjs.layers.serialization import (
     Reading,
@@ -22,49 +24,72 @@ from pytfjs.layers.serialization import (
 from pytfjs.layers.variables import values_follow
 
 # What code that trusts the form of a config raises when the form is wrong.
-_MALFORMED = (TypeError, LookupError, AttributeError, ArithmeticError, RecursionError)
+_MALFORMED = (TypeError, LookupError, AttributeError, ArithmeticError, RuntimeError)
 
 
 def load_layers_model(
-    source: Source, custom_objects: Mapping[str, Any] | None = None, **options: Any
+    source: Source,
+    custom_objects: Mapping[str, Any] | None = None,
+    strict: bool = True,
+    **options: Any,
 ) -> LayersModel:
     """Load a model that TF.js saved, or that its converter made from a Keras model.
 
-    `custom_objects` gives, by the file's names for them, your classes of layers and your functions
-    for activations and Lambda layers. Other options are those of `tf.io.read_artifacts`.
+    `custom_objects` gives your classes by their names in the file, your activation functions
+    likewise, and a function for each Lambda layer by the layer's name. With `strict=False`, the
+    file may hold weights that no layer has, and lack others, which then start afresh with a
+    warning. Other options are those of `tf.io.read_artifacts`.
     """
-    return layers_model_from(read_artifacts(source, **options), custom_objects)
+    return layers_model_from(read_artifacts(source, **options), custom_objects, strict)
 
 
 def layers_model_from(
-    artifacts: ModelArtifacts, custom_objects: Mapping[str, Any] | None = None
+    artifacts: ModelArtifacts, custom_objects: Mapping[str, Any] | None = None, strict: bool = True
 ) -> LayersModel:
     if artifacts.kind != "layers":
         loader = "tf.load_graph_model" if artifacts.kind == "graph" else "tf.io.load_weights"
         raise ModelError(f"{artifacts.name}: this is no layers model; {loader} reads it")
-    try:
-        with setting(values_follow, True):
-            model = _read_topology(artifacts.topology, custom_objects or {})
-        bind_weights(model, artifacts.weights)
-    except UnknownNames as error:
-        raise ModelError(
-            f"{artifacts.name}: {error}. Subclass tf.layers.Layer under the same name and pass it "
-            "to tf.serialization.register_class, or give classes and functions by name in "
-            "tf.load_layers_model(source, custom_objects={...})"
-        ) from None
-    except ValueError as error:
-        raise ModelError(f"{artifacts.name}: {error}") from error
-    except _MALFORMED as error:
-        raise ModelError(f"{artifacts.name}: malformed topology: {error}") from error
+    with _as_model_error(artifacts.name):
+        model = _read_topology(artifacts.topology, custom_objects or {})
+        bind_weights(model, artifacts.weights, strict)
+    return model
+
+
+def model_from_json(
+    topology: Mapping[str, Any] | str, custom_objects: Mapping[str, Any] | None = None
+) -> LayersModel:
+    """A model with new weights, from what `to_json` gives or from the content of a model.json."""
+    with _as_model_error("model_from_json"):
+        document = json.loads(topology) if isinstance(topology, str) else topology
+        model = _read_topology(document.get("modelTopology", document), custom_objects or {})
+        initialize(model.weights)
     return model
 
 
 def _read_topology(topology: object, custom_objects: Mapping[str, Any]) -> LayersModel:
     outer = keys_in_snake_case(topology)
-    with setting(reading, Reading(translator_for(outer.get("keras_version")), custom_objects)):
+    context = Reading(dialect_of(outer.get("keras_version")), custom_objects)
+    with setting(reading, context), setting(values_follow, True):
         model = from_spec(Layer, outer.get("model_config", outer))
     if not isinstance(model, LayersModel):
         raise ValueError(f"the topology is a single {model.class_name}, not a model")
     if not model.built:
         raise ValueError("the topology does not give the shape of the model's input")
+    limits.check("nodes", model.call_count, "the number of layer calls")
     return model
+
+
+@contextmanager
+def _as_model_error(file: str) -> Iterator[None]:
+    try:
+        yield
+    except UnknownNames as error:
+        raise ModelError(
+            f"{file}: {error}. Write each class under the same name and pass it to "
+            "tf.serialization.register_class, or give classes and functions by name: "
+            "tf.load_layers_model(source, custom_objects={name: ...})"
+        ) from error
+    except ValueError as error:
+        raise ModelError(f"{file}: {error}") from error
+    except _MALFORMED as error:
+        raise ModelError(f"{file}: malformed topology: {error}") from error

@@ -51,11 +51,16 @@ class LayersModel(Layer):
         if not all(ends) or not all(isinstance(x, SymbolicTensor) for x in leaves_of(ends)):
             raise ValueError("a model's inputs and outputs must come from tf.input and from layers")
         self.network = Network(*ends)
-        self.built = True
+        self.built = self._is_settled = True
 
     @classmethod
     def from_config(cls, config: Mapping[str, Any]) -> Self:
-        return cls(*read_graph(config), name=config.get("name"))
+        inputs, outputs, layers = read_graph(config)
+        model = cls(inputs, outputs, name=config.get("name"))
+        # Weights that are stored by position follow the file's order of layers.
+        used = set(model.network.layers)
+        model.network.layers = [layer for layer in layers if layer in used]
+        return model
 
     def __getstate__(self) -> dict[str, Any]:
         return {k: v for k, v in super().__getstate__().items() if k != "_compiled"}
@@ -102,6 +107,10 @@ class LayersModel(Layer):
             if layer.name == name:
                 return layer
         raise ValueError(f"model {self.name!r} has no layer named {name!r}")
+
+    @property
+    def call_count(self) -> int:
+        return self.network.call_count if self.built else super().call_count
 
     def sublayers(self) -> Iterator[tuple[str, Layer]]:
         return ((layer.name, layer) for layer in self.layers)

@@ -17,6 +17,7 @@ class Network:
             raise ValueError("a model cannot have the same input twice")
         discovered, self.nodes = _walk(self.inputs, self.outputs)
         self.layers = _layers_by_depth(discovered, self.nodes, self.inputs)
+        self.call_count = sum(node.layer.call_count for node in self.nodes)
         names = Counter(layer.name for layer in self.layers)
         if repeated := [name for name, count in names.items() if count > 1]:
             raise ValueError(f"the layers of a model need distinct names; several have {repeated}")

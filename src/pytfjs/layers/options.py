@@ -20,6 +20,7 @@ from typing import (
 
 import numpy as np
 
+from pytfjs.engine.tensor import Tensor
 from pytfjs.layers.spelling import snake_case
 
 Config: TypeAlias = dict[str, Any]
@@ -118,8 +119,8 @@ def to_json(value: Any) -> Any:
         return [to_json(item) for item in value]
     if isinstance(value, dict):
         return {key: to_json(item) for key, item in value.items()}
-    if isinstance(value, np.ndarray | np.generic):
-        return value.tolist()
+    if isinstance(value, Tensor | np.ndarray | np.generic):
+        return np.asarray(value).tolist()
     return getattr(value, "__name__", "function") if callable(value) else value
 
 

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from contextvars import ContextVar
 from typing import Any, NamedTuple, TypeVar
@@ -27,12 +27,23 @@ class UnknownNames(ValueError):
         super().__init__(f"unknown {', '.join(self.names)}")
 
 
+class Dialect:
+    """Turns a config, as one kind of writer means it, into ours. It may change the dict."""
+
+    def common(self, config: Config) -> Config:
+        return config
+
+    def built_in(self, name: str, config: Config) -> tuple[str, Config]:
+        return name, config
+
+
 class Reading(NamedTuple):
     """What holds while one file is read."""
 
-    # Turns a class name and config, as the file's writer means them, into ours.
-    translate: Callable[[str, Config], tuple[str, Config]] = lambda name, config: (name, config)
+    dialect: Dialect = Dialect()
     custom_objects: Mapping[str, Any] = {}
+    # How many models enclose the layer that is being read.
+    depth: int = 0
 
 
 reading: ContextVar[Reading] = ContextVar("reading", default=Reading())  # noqa: B039
@@ -64,7 +75,8 @@ def register_class(cls: type[C]) -> type[C]:
 
 
 def built_in(cls: type[C]) -> type[C]:
-    _built_in.setdefault(folded(cls.__name__), []).append(cls)
+    for name in dict.fromkeys([cls.__name__, cls.class_name]):
+        _built_in.setdefault(folded(name), []).append(cls)
     return cls
 
 
@@ -84,16 +96,19 @@ def from_spec(kind: type[C], spec: object) -> C:
     config = keys_in_snake_case({"layers": config} if isinstance(config, list) else config)
     if "build_config" in entry:
         config.setdefault("build_config", entry["build_config"])
-    custom = _custom_class(name)
+    dialect, custom = reading.get().dialect, _custom_class(name)
     if custom is not None and issubclass(custom, kind):
-        return custom.from_config(reading.get().translate("", config)[1])
+        return custom.from_config(dialect.common(config))
     # Keras marks its users' classes, whose names may be the same as built-in ones by chance.
     if str(entry.get("module") or "keras").startswith(("keras", "tf_keras", "tensorflow")):
-        name, config = reading.get().translate(name, config)
-        for cls in _built_in.get(folded(name), ()):
-            if issubclass(cls, kind):
-                return cls.from_config(config)
+        name, config = dialect.built_in(name, dialect.common(config))
+        if (cls := built_in_class(kind, name)) is not None:
+            return cls.from_config(config)
     raise UnknownNames([f"{kind.__name__.lower()} {name!r}"])
+
+
+def built_in_class(kind: type[C], name: str) -> type[C] | None:
+    return next((cls for cls in _built_in.get(folded(name), ()) if issubclass(cls, kind)), None)
 
 
 def _custom_class(name: str) -> type[Any] | None:

@@ -3,6 +3,8 @@
 import functools
 import re
 
+from pytfjs.core.dtypes import DType
+
 
 @functools.lru_cache(maxsize=1024)
 def snake_case(name: str) -> str:
@@ -12,3 +14,11 @@ def snake_case(name: str) -> str:
 
 def folded(name: str) -> str:
     return name.replace("_", "").lower()
+
+
+def dtype_named(name: object) -> DType:
+    """Ours for a dtype or a dtype policy of Keras. All floats are float32, and all ints int32."""
+    text = name if isinstance(name, str) else ""
+    if text.startswith(("int", "uint")):
+        return "int32"
+    return "bool" if text == "bool" else "string" if text == "string" else "float32"

@@ -11,9 +11,9 @@ from pytfjs.layers.base import Layer
 from pytfjs.layers.catalog.inputs import InputLayer
 from pytfjs.layers.model import LayersModel
 from pytfjs.layers.network import Network, naming
-from pytfjs.layers.serialization import all_from_specs, built_in
+from pytfjs.layers.serialization import built_in
 from pytfjs.layers.symbolic import FreeShape, SymbolicTensor
-from pytfjs.layers.topology import list_in
+from pytfjs.layers.topology import read_layers
 
 
 @built_in
@@ -38,10 +38,10 @@ class Sequential(LayersModel):
 
     @classmethod
     def from_config(cls, config: Mapping[str, Any]) -> Self:
-        model = cls(all_from_specs(Layer, list_in(config, "layers")), config.get("name"))
+        model = cls(read_layers(config), config.get("name"))
         shape = config.get("build_input_shape") or config.get("build_config", {}).get("input_shape")
-        if shape and not model.built:
-            model.build((None, *shape[1:]))
+        if shape:
+            model.build(shape)
         return model
 
     @cached_property
@@ -64,7 +64,8 @@ class Sequential(LayersModel):
         if not isinstance(layer, Layer):
             raise TypeError(f"a Sequential is made of layers, got {layer!r:.80}")
         if not self._layers and (first := _stated_input(layer)):
-            self._tensors, self.built = [first], True
+            self._tensors = [first]
+            self.built = self._is_settled = True
         if self.built:
             self._connect(layer)
         self._layers.append(layer)
@@ -86,7 +87,7 @@ class Sequential(LayersModel):
             self._tensors = [_input_for(first, (None, *input_shape[1:]), first.dtype)]
             for layer in self._layers:
                 self._connect(layer)
-            self.built = True
+            self.built = self._is_settled = True
 
     def predict(self, x: Any, batch_size: int | None = None) -> Any:
         if not self.built:

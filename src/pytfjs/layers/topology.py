@@ -6,11 +6,14 @@ from collections import defaultdict, deque
 from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple
 
+from pytfjs.io.bounds import limits
 from pytfjs.layers.base import Layer
 from pytfjs.layers.catalog.inputs import InputLayer
 from pytfjs.layers.network import naming
-from pytfjs.layers.serialization import all_from_specs, keys_in_snake_case
+from pytfjs.layers.serialization import all_from_specs, keys_in_snake_case, reading, setting
 from pytfjs.layers.symbolic import SymbolicTensor, leaves_of, replaced
+
+_IMPLIED_MASKS = ("mask", "query_mask", "key_mask", "value_mask")
 
 
 class Reference:
@@ -29,10 +32,19 @@ class _Call(NamedTuple):
     kwargs: dict[str, Any]
 
 
-def read_graph(config: Mapping[str, Any]) -> tuple[list[SymbolicTensor], list[SymbolicTensor]]:
-    """Make and connect the layers. Gives the inputs and the outputs."""
-    entries = [keys_in_snake_case(entry) for entry in list_in(config, "layers")]
-    made = all_from_specs(Layer, entries)
+def read_layers(config: Mapping[str, Any]) -> list[Layer]:
+    specs, now = config.get("layers"), reading.get()
+    if not isinstance(specs, list):
+        raise ValueError(f"a model needs a list of layers, got {specs!r:.80}")
+    limits.check("nesting", now.depth, "the depth of nested models")
+    with setting(reading, now._replace(depth=now.depth + 1)):
+        return all_from_specs(Layer, specs)
+
+
+def read_graph(config: Mapping[str, Any]) -> tuple[Any, Any, list[Layer]]:
+    """Make and connect the layers. Gives the inputs, the outputs and the layers."""
+    made = read_layers(config)
+    entries = [keys_in_snake_case(entry) for entry in config["layers"]]
     names = [entry.get("name", layer.name) for entry, layer in zip(entries, made, strict=True)]
     layers = dict(zip(names, made, strict=True))
     if len(layers) < len(made):
@@ -42,18 +54,15 @@ def read_graph(config: Mapping[str, Any]) -> tuple[list[SymbolicTensor], list[Sy
         for name, entry in zip(names, entries, strict=True)
         for number, node in enumerate(entry.get("inbound_nodes") or ())
     ]
+    # A model that is called twice in a model that is called twice, and so on, is small on disk.
+    limits.check(
+        "nodes", sum(layers[c.layer].call_count for c in calls), "the number of layer calls"
+    )
     ends = [_ends(config.get(key)) for key in ("input_layers", "output_layers")]
     _count_nodes_from_zero(_references([[(c.args, c.kwargs) for c in calls], ends]), layers)
     results = _connect(calls, layers)
     inputs, outputs = replaced(ends, lambda end: _tensor(end, results), Reference)
-    return inputs, outputs
-
-
-def list_in(config: Mapping[str, Any], key: str) -> list[Any]:
-    value = config.get(key)
-    if not isinstance(value, list):
-        raise ValueError(f"a model needs a list of {key}, got {value!r:.80}")
-    return value
+    return inputs, outputs, made
 
 
 def _is_reference(entry: Any) -> bool:
@@ -100,7 +109,7 @@ def _decoded(value: Any) -> Any:
             return Reference(history)
         case {"class_name": "__tuple__", "config": {"value": items}} | {"__tuple__": items}:
             return tuple(_decoded(items))
-        case {"class_name": "__tuple__", "items": items}:
+        case {"class_name": "__tuple__" | "TensorShape", "items": items}:
             return tuple(_decoded(items))
         case {"class_name": "__tensor__" | "__numpy__", "config": {"value": values}}:
             return values
@@ -168,7 +177,7 @@ def _apply(layer: Layer, args: Sequence[Any], kwargs: dict[str, Any]) -> list[Sy
             raise ValueError("it is called without a tensor")
         # Keras 3 spells out the masks that travel with the tensors anyway.
         if any(x.is_masked for x in tensors):
-            kwargs = {name: value for name, value in kwargs.items() if name != "mask"}
+            kwargs = {name: value for name, value in kwargs.items() if name not in _IMPLIED_MASKS}
         return list(leaves_of(layer.apply(*args, **kwargs)))
 
 

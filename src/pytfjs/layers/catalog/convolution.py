@@ -6,7 +6,7 @@ import pytfjs as tf
 from pytfjs.core.shapes import Shape
 from pytfjs.engine.tensor import Tensor
 from pytfjs.layers.catalog.linear import Biased, KernelOptions, as_float, declared_weight
-from pytfjs.layers.catalog.spatial import Spatial, window_count
+from pytfjs.layers.catalog.spatial import Spatial, per_axis, window_count
 from pytfjs.layers.constraints import ConstraintLike
 from pytfjs.layers.initializers import InitializerLike
 from pytfjs.layers.options import Amount, Count, Counts
@@ -38,8 +38,11 @@ class _Convolution(Biased, Spatial):
 
     def __post_init__(self) -> None:
         super().__post_init__()
-        self._window = self.per_axis("kernel_size")
-        self._strides, self._dilations = self.per_axis("strides"), self.per_axis("dilation_rate")
+        self._window = per_axis(self, "kernel_size", self.rank)
+        self._strides, self._dilations = (
+            per_axis(self, "strides", self.rank),
+            per_axis(self, "dilation_rate", self.rank),
+        )
         if self.padding == "causal" and self.rank != 1:
             raise ValueError(f"{self.class_name}: only 1-D convolutions have causal padding")
 
@@ -190,7 +193,9 @@ class ConvTranspose(KernelOptions, _Convolution):
 
     def __post_init__(self) -> None:
         super().__post_init__()
-        self._extra = None if self.output_padding is None else self.per_axis("output_padding")
+        self._extra = (
+            None if self.output_padding is None else per_axis(self, "output_padding", self.rank)
+        )
         if self.padding == "causal":
             raise ValueError(f"{self.class_name}: padding must be 'valid' or 'same'")
 

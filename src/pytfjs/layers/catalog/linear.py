@@ -112,7 +112,7 @@ class Embedding(Layer):
     def compute_output_shape(self, input_shape: FreeShape) -> FreeShape:
         return (*input_shape, self.output_dim)
 
-    def gives_mask(self, input_is_masked: bool) -> bool:
+    def gives_mask(self, masked: list[bool]) -> bool:
         return self.mask_zero
 
     def compute_mask(self, inputs: Tensor, mask: Any) -> Tensor | None:

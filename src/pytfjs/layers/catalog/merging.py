@@ -2,7 +2,7 @@
 
 import functools
 from collections.abc import Sequence
-from typing import Any
+from typing import Any, Literal
 
 import pytfjs as tf
 from pytfjs.core.shapes import normalize_axis
@@ -14,7 +14,10 @@ from pytfjs.layers.serialization import built_in
 from pytfjs.layers.symbolic import FreeShape, Size, leaves_of
 
 
-class _Merge(Layer):
+class Merge(Layer):
+    # A step counts if it does in all inputs that have a mask. Keras 3 asks for any input.
+    counts_if: Literal["all", "any"] = "all"
+
     supports_masking = True
     takes_list = True
 
@@ -22,12 +25,15 @@ class _Merge(Layer):
         if not isinstance(input_shape, list):
             raise ValueError(f"layer {self.name!r} needs a list of inputs, got a single one")
 
+    def gives_mask(self, masked: list[bool]) -> bool:
+        return self.supports_masking and (any(masked) if self.counts_if == "all" else all(masked))
+
     def compute_mask(self, inputs: list[Tensor], mask: Any) -> Tensor | None:
-        """A step counts if it does in any input, and so all do if one input has no mask."""
         masks = list(leaves_of(mask))
-        if any(mask is None for mask in masks):
+        if not self.gives_mask([mask is not None for mask in masks]):
             return None
-        return functools.reduce(tf.logical_or, masks)
+        combine = tf.logical_and if self.counts_if == "all" else tf.logical_or
+        return functools.reduce(combine, [mask for mask in masks if mask is not None])
 
 
 def _common_size(sizes: Sequence[Size], shapes: object, ignored: Size = None) -> Size:
@@ -42,7 +48,7 @@ def _padded_to(rank: int, shape: Sequence[Any]) -> tuple[Any, ...]:
     return (*shape[:1], *[1] * (rank - len(shape)), *shape[1:])
 
 
-class Elementwise(_Merge):
+class Elementwise(Merge):
     def combine(self, a: Tensor, b: Tensor) -> Tensor:
         raise NotImplementedError
 
@@ -112,7 +118,7 @@ class Minimum(Elementwise):
 
 
 @built_in
-class Concatenate(_Merge):
+class Concatenate(Merge):
     """Its inputs, joined along `axis`."""
 
     axis: int = -1
@@ -144,16 +150,13 @@ class Concatenate(_Merge):
 
 
 @built_in
-class Dot(_Merge):
+class Dot(Merge):
     """For each item, the products of two inputs along `axes`; with `normalize`, their cosines."""
 
     axes: int | tuple[int, int]
     normalize: bool = False
 
     supports_masking = False
-
-    def compute_mask(self, inputs: list[Tensor], mask: Any) -> None:
-        return None
 
     def call(self, inputs: list[Tensor]) -> Tensor:
         if len(inputs) != 2:

@@ -136,7 +136,7 @@ class RMSNormalization(_AlongAxes):
         return x * tf.rsqrt(energy + self.epsilon) * self.aligned(self.scale, x)
 
 
-def unit_length(x: Tensor, axis: Axes) -> Tensor:
+def unit_length(x: Tensor, axis: Axes | None) -> Tensor:
     return x * tf.rsqrt(tf.maximum(tf.sum(tf.square(x), axis, True), 1e-12))
 
 

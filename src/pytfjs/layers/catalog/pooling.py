@@ -5,7 +5,7 @@ from typing import ClassVar, Literal
 import pytfjs as tf
 from pytfjs.engine.tensor import Tensor
 from pytfjs.layers.catalog.linear import as_float
-from pytfjs.layers.catalog.spatial import Spatial, channels_to_back, window_count
+from pytfjs.layers.catalog.spatial import Spatial, channels_to_back, per_axis, window_count
 from pytfjs.layers.options import Counts
 from pytfjs.layers.serialization import built_in
 from pytfjs.layers.symbolic import FreeShape, Size
@@ -20,9 +20,9 @@ class Pooling(Spatial):
 
     def __post_init__(self) -> None:
         super().__post_init__()
-        self._window = self.per_axis("pool_size")
+        self._window = per_axis(self, "pool_size", self.rank)
         self.strides = self.strides or self._window
-        self._strides = self.per_axis("strides")
+        self._strides = per_axis(self, "strides", self.rank)
 
     def output_size(self, axis: int, size: Size) -> Size:
         return window_count(size, self._window[axis], self._strides[axis], self.padding)
@@ -126,15 +126,14 @@ class GlobalMaxPooling3D(GlobalPooling):
 
 @built_in
 class GlobalAveragePooling1D(GlobalPooling):
-    """The mean of each channel over all of a sequence, without its padding if `skip_masked`."""
+    """The mean of each channel over all of a sequence, without its padding if `as_in_keras`."""
 
-    # Keras skips it and TF.js does not.
-    skip_masked: bool = False
+    as_in_keras: bool = False
 
     rank, takes_maximum = 1, False
 
     def call(self, x: Tensor, mask: Tensor | None = None) -> Tensor:
-        if mask is None or not self.skip_masked:
+        if mask is None or not self.as_in_keras:
             return super().call(x)
         counted = tf.expand_dims(as_float(mask), self.channel_axis)
         return super().call(x * counted) / super().call(counted)

@@ -7,7 +7,7 @@ import pytfjs as tf
 from pytfjs.engine.tensor import Tensor
 from pytfjs.layers.base import Layer, SameShape
 from pytfjs.layers.catalog.linear import as_float
-from pytfjs.layers.catalog.spatial import DataFormat, Spatial, channels_to_back
+from pytfjs.layers.catalog.spatial import DataFormat, Spatial, channels_to_back, per_axis
 from pytfjs.layers.options import Amount, Count, Counts
 from pytfjs.layers.serialization import built_in
 from pytfjs.layers.symbolic import FreeShape, InputSpec, Size
@@ -142,7 +142,7 @@ class UpSampling(Spatial):
 
     def __post_init__(self) -> None:
         super().__post_init__()
-        self._factors = self.per_axis("size")
+        self._factors = per_axis(self, "size", self.rank)
 
     def output_size(self, axis: int, size: Size) -> Size:
         return None if size is None else size * self._factors[axis]
@@ -160,8 +160,8 @@ class UpSampling2D(UpSampling):
     """Enlarges an image by whole factors."""
 
     interpolation: Literal["nearest", "bilinear"] = "nearest"
-    # Where bilinear samples lie: Keras sets it and TF.js does not.
-    half_pixel_centers: bool = False
+    # Keras takes bilinear samples at pixels' centres, and TF.js at their corners.
+    as_in_keras: bool = False
 
     rank = 2
 
@@ -169,7 +169,7 @@ class UpSampling2D(UpSampling):
         size = [n * factor for n, factor in zip(x.shape[1:3], self._factors, strict=True)]
         if self.interpolation == "nearest":
             return tf.image.resize_nearest_neighbor(x, size)
-        return tf.image.resize_bilinear(as_float(x), size, False, self.half_pixel_centers)
+        return tf.image.resize_bilinear(as_float(x), size, False, self.as_in_keras)
 
 
 @built_in

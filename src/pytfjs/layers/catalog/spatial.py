@@ -28,6 +28,16 @@ def window_count(size: Size, window: int, stride: int, padding: str, dilation: i
     return None if size is None else slide((size,), window, stride, pad, dilation).output[0]
 
 
+def per_axis(layer: Layer, option: str, rank: int) -> Shape:
+    """An option of one size or of one for each axis, which from now on has the second form."""
+    value = getattr(layer, option)
+    sizes: Shape = value if isinstance(value, tuple) else (value,) * rank
+    if len(sizes) != rank:
+        raise ValueError(f"{layer.class_name}: {option} needs {rank} sizes, got {value}")
+    setattr(layer, option, sizes)
+    return sizes
+
+
 class Spatial(Layer):
     """A subclass sees the channels last, whatever the `data_format`."""
 
@@ -64,12 +74,3 @@ class Spatial(Layer):
     def call(self, x: Tensor) -> Tensor:
         y = self.transform(channels_to_back(x, self.data_format))
         return channels_restored(y, self.data_format)
-
-    def per_axis(self, option: str) -> Shape:
-        """An option of one size or one for each axis, which from now on has the second form."""
-        value = getattr(self, option)
-        sizes: Shape = value if isinstance(value, tuple) else (value,) * self.rank
-        if len(sizes) != self.rank:
-            raise ValueError(f"{self.class_name}: {option} needs {self.rank} sizes, got {value}")
-        setattr(self, option, sizes)
-        return sizes
