@@ -8,7 +8,7 @@ from __future__ import annotations
 
 import math
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Sequence, Set
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
@@ -163,9 +163,9 @@ def _substitution(recipe: Formula, position: Sequence[Index]) -> Substitution:
 
 
 def _inline_sources(array: Array, inlined: set[Array]) -> None:
-    def change(term: Any) -> Term:
+    def change(term: Any) -> Any:
         if term.op != "load" or term.attr not in inlined:
-            return term  # type: ignore[no-any-return]
+            return term
         recipe = term.attr.recipe
         return guarded(_substitution(recipe, term.args[1:])(recipe.body), term.args[0])
 
@@ -186,16 +186,21 @@ def guarded(value: Scalar, guard: Scalar) -> Scalar:
     return inner if inner.op == "load" else select(guard, inner, const(0, value.dtype))
 
 
-def with_guarded_reads(value: Scalar, guard: Scalar) -> Scalar:
-    """Like `guarded`, but of any value where the guard fails."""
+def with_guarded_reads(value: Scalar, guard: Scalar, only: Set[Term] | None = None) -> Scalar:
+    """Like `guarded`, but of any value where the guard fails.
+
+    With `only`, what depends on none of those variables is left as it is.
+    """
     if is_const(guard, True):
         return value
 
-    def change(term: Any) -> Term:
+    def change(term: Any) -> Any:
+        if only is not None and only.isdisjoint(term.variables):
+            return term
         if term.op == "load":
             return load(term.attr, term.args[1:], guard & term.args[0])
         if term.op == "checked":
             return checked(guard & term.args[0], term.args[1], term.attr)
-        return term  # type: ignore[no-any-return]
+        return term
 
     return Rewriter(change)(value)

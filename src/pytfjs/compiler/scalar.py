@@ -75,7 +75,7 @@ class Scalar(Term):
             case "index":
                 return as_scalar(args[0])
             case "select":
-                return select(*args)
+                return select(args[0], args[1], args[2], is_rare=self.attr is not None)
             case "cast":
                 return cast(args[0], self.dtype)
             case "checked":
@@ -235,14 +235,17 @@ def _simplify(op: str, args: tuple[Scalar, ...]) -> Scalar | None:
     return None
 
 
-def select(condition: ScalarLike, if_true: ScalarLike, if_false: ScalarLike) -> Scalar:
+def select(
+    condition: ScalarLike, if_true: ScalarLike, if_false: ScalarLike, is_rare: bool = False
+) -> Scalar:
+    """With `is_rare`, a backend may skip computing `if_true` where the condition fails."""
     test = cast(condition, "bool")
     a, b = _promoted((if_true, if_false))
     if test.op == "const" or a is b:
         return a if a is b or test.attr[0] else b
     if a.op == "load" and a.args[0] is test and is_zero(b):
         return a
-    return intern(Scalar, "select", (test, a, b), None, a.dtype)
+    return intern(Scalar, "select", (test, a, b), "rare" if is_rare else None, a.dtype)
 
 
 def not_negative(index: Index) -> Scalar:

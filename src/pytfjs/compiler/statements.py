@@ -110,3 +110,14 @@ def map_terms(
         return statement
 
     return tuple(map(mapped, block))
+
+
+def varying_variables(block: Block, lane: Index) -> set[Term]:
+    """The lane, and the locals that may differ between lanes."""
+    assignments = [s for s in statements_in(block) if isinstance(s, Assign)]
+    varying: set[Term] = {lane}
+    while True:
+        more = {s.local for s in assignments if not varying.isdisjoint(s.value.variables)}
+        if more <= varying:
+            return varying
+        varying |= more

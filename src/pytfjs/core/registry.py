@@ -13,6 +13,8 @@ from pytfjs.core.shapes import Spec
 
 # Hashable values only (numbers, text, tuples), since attributes are part of every cache key.
 Attrs: TypeAlias = Mapping[str, Any]
+# Of a call's inputs, outputs and attributes.
+CallTest: TypeAlias = Callable[[Sequence[Spec], Sequence[Spec], Attrs], bool]
 
 
 @dataclass(eq=False)
@@ -29,8 +31,8 @@ class Kernel:
     infer: Callable[..., Spec | Sequence[Spec]] | None = None
     # Scalars that stand in for inputs that a caller by name leaves out.
     optional: Mapping[str, float] = field(default_factory=dict)
-    # Whether `numpy` gives a view, and so is the fastest form at any size.
-    is_view: bool = False
+    # Whether `numpy` is the faster form for a large call too: always, or as a function says.
+    is_view: bool | CallTest = False
     # In place of all the above: a function of tensors, to a list of them, that runs eagerly.
     on_tensors: Callable[..., Any] | None = None
     # Whether it is pytfjs's own, so that its name says what it computes.

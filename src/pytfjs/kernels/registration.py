@@ -12,7 +12,7 @@ from collections.abc import Callable, Mapping, Sequence
 from typing import Any, TypeVar
 
 from pytfjs.compiler.language import Array, Scalar, elementwise
-from pytfjs.core.registry import KERNELS, Kernel
+from pytfjs.core.registry import KERNELS, CallTest, Kernel
 from pytfjs.core.shapes import Spec
 
 F = TypeVar("F", bound=Callable[..., Any])
@@ -22,7 +22,7 @@ def kernel(
     name: str,
     numpy: Callable[..., Any] | None = None,
     optional: Mapping[str, float] | None = None,
-    is_view: bool = False,
+    is_view: bool | CallTest = False,
 ) -> Callable[[F], F]:
     """Define a kernel as a function of arrays in the kernel language. See `Kernel` for the rest."""
 

@@ -95,12 +95,15 @@ class MemoryAccess:
 
     def _can_stream(self, slot: Slot, value: Operand) -> bool:
         target = self._emitter.target
-        is_whole = value.lanes == target.lanes and slot.dtype != "bool"
+        is_whole = (
+            value.lanes in (target.lanes, 2 * target.lanes, 4 * target.lanes)
+            and slot.dtype != "bool"
+        )
         return slot.is_streamed and self._emitter.streams and is_whole and target.is_x86
 
     def _stream(self, value: Operand, pointer: Operand) -> None:
         """Write past the caches, which saves reading the line first. That needs alignment."""
-        emitter, function, size = self._emitter, self._function, 4 * value.lanes
+        emitter, function, size = self._emitter, self._function, 4 * self._emitter.target.lanes
         address = function.value(f"ptrtoint {pointer} to i64", "i64", 0, pointer)
         excess = emitter.apply("and {t} {0}, {1}", "i64", address, number(size - 1))
         for test, hint in (("eq", f"align {size}, !nontemporal !{{i32 1}}"), ("ne", "align 1")):

@@ -57,7 +57,9 @@ class CpuBackend(Backend):
         if kernel.numpy is not None and outputs is not None:
             specs = [*inputs, *outputs]
             is_small = all(spec.size <= SMALL_ELEMENTS for spec in specs)
-            if (is_small or kernel.is_view) and not kernel.needs_host(specs):
+            test = kernel.is_view
+            is_faster = is_small or (test(inputs, outputs, attrs) if callable(test) else test)
+            if is_faster and not kernel.needs_host(specs):
                 function = partial(kernel.numpy, **attrs) if attrs else kernel.numpy
                 return _numpy_runner(function, outputs)
         return super().prepare_kernel(kernel, inputs, attrs, outputs)

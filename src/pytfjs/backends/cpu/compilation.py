@@ -15,6 +15,7 @@ from pytfjs.compiler.memory import plan_arena
 from pytfjs.compiler.plan import make_plan
 from pytfjs.compiler.reductions import runs_along_memory, split_long_reductions
 from pytfjs.compiler.scalar import Scalar
+from pytfjs.compiler.windows import pad_before_sliding
 from pytfjs.core.graph import Graph
 
 
@@ -34,6 +35,7 @@ def schedule_graph(
         fold_scale_into_weights(array)
         if winograd:
             use_winograd(array, target.lanes)
+        pad_before_sliding(array)
         put_depth_last(array, target.lanes)
         split_long_reductions(array, _block_size)
 

@@ -15,8 +15,8 @@ from pytfjs.backends.cpu.instructions import ELEMENT_TYPES, TEMPLATES, across_la
 from pytfjs.backends.cpu.target import Target
 from pytfjs.backends.cpu.tiling import Tiled
 from pytfjs.compiler.index import Index, linear
-from pytfjs.compiler.scalar import Scalar, const
-from pytfjs.compiler.statements import Assign, Block, For, If, Store, statements_in
+from pytfjs.compiler.scalar import INT32_MAX, Scalar, const, select
+from pytfjs.compiler.statements import Assign, Block, For, If, Store, varying_variables
 from pytfjs.compiler.terms import Term
 
 # Smaller numbers shape windows and tiles, and are worth having in the code.
@@ -44,17 +44,6 @@ def emit(tiled: Tiled, target: Target) -> Emitted:
     if emitter.memory.has_streamed:
         emitter.function.effect("call void @llvm.x86.sse.sfence()")
     return Emitted(_FUNCTION.format(body=emitter.function.body()), emitter.constants)
-
-
-def varying_variables(block: Block, lane: Index) -> set[Term]:
-    """The lane, and the locals that may differ between lanes."""
-    assignments = [s for s in statements_in(block) if isinstance(s, Assign)]
-    varying: set[Term] = {lane}
-    while True:
-        more = {s.local for s in assignments if not varying.isdisjoint(s.value.variables)}
-        if more <= varying:
-            return varying
-        varying |= more
 
 
 class Emitter:
@@ -224,6 +213,8 @@ class Emitter:
                 return self._not_negative(term.args[0])
             case "checked":
                 return self._checked(term)
+            case "select" if term.attr is not None:
+                return self._rarely(term)
             case "prefetching":
                 self.memory.prefetch(term.args[1])
                 return self.scalar(term.args[0])
@@ -238,6 +229,8 @@ class Emitter:
             return self.apply(templates["xor"], element, operands[0], ones)
         if term.op in ("min", "max") and term.dtype == "float32" and self.target.is_x86:
             return self._x86_extreme(term, *operands)
+        if term.op == "cast" and (term.args[0].dtype, term.dtype) == ("float32", "int32"):
+            return self._truncated(term.args[0])
         name = f"to_{term.dtype}" if term.op == "cast" else term.op
         return self.apply(templates[name], element, *operands)
 
@@ -268,11 +261,35 @@ class Emitter:
         spoiled = self.apply("or {t} {0}, {1}", "i32", bits, mask)
         return self.apply("bitcast {t} {0} to {r}", "float", spoiled)
 
+    def _truncated(self, x: Scalar) -> Operand:
+        """LLVM's own saturating conversion goes lane by lane on x86."""
+        too_large = x >= 2.0**31
+        safe = select(x >= -(2.0**31), select(too_large, 0, x), select(x < 0, -(2.0**31), 0))
+        whole = self.apply("fptosi {t} {0} to {r}", "i32", self.scalar(safe))
+        choose = TEMPLATES["int32"]["select"]
+        return self.apply(choose, "i32", self.scalar(too_large), number(INT32_MAX, "i32"), whole)
+
+    def _any(self, test: Operand) -> Operand:
+        if not test.lanes:
+            return test
+        return self.function.value(across_lanes("max", "bool", str(test)), "i1", 0, test)
+
+    def _rarely(self, term: Scalar) -> Operand:
+        condition, rare, usual = term.args
+        function, element = self.function, ELEMENT_TYPES[term.dtype]
+        lanes = self.lanes if self.is_varying(term) else 0
+        cell = "%" + function.name()
+        function.declare(f"{cell} = alloca {type_of(element, lanes)}")
+        function.effect(f"store {self.widen(self.scalar(usual), lanes)}, ptr {cell}")
+        with function.rare_branch(self._any(self.scalar(condition))):
+            both = self.widen(self.scalar(select(condition, rare, usual)), lanes)
+            function.effect(f"store {both}, ptr {cell}")
+        read = f"load {type_of(element, lanes)}, ptr {cell}"
+        return function.value(read, element, lanes, depth=FLEETING)
+
     def _checked(self, term: Scalar) -> Operand:
         function = self.function
-        failed = self.scalar(term.args[0])
-        if failed.lanes:
-            failed = function.value(across_lanes("max", "bool", str(failed)), "i1", 0, failed)
+        failed = self._any(self.scalar(term.args[0]))
         if "ignored" not in function.known:
             function.known["ignored"] = Operand("%ignored", "ptr")
             function.declare("%ignored = alloca i64")

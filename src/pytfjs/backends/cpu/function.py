@@ -48,6 +48,8 @@ class Function:
         self._scopes = [_Scope(False)]
         self._fleeting: list[Hashable] = []
         self._numbers = itertools.count()
+        # No value is hoisted above this depth.
+        self._floor = 0
         self.known: dict[Hashable, Operand] = {}
 
     @property
@@ -74,6 +76,7 @@ class Function:
         """An instruction without side effects, emitted once and as early as its operands allow."""
         if instruction in self.known:
             return self.known[instruction]
+        depth = max(depth, self._floor)
         for operand in operands:
             depth = max(depth, operand.depth)
         result = Operand("%" + self.name(), element, depth, lanes)
@@ -139,6 +142,15 @@ class Function:
             f"br label %{label}.done",
             f"{label}.done:",
         ]
+
+    @contextmanager
+    def rare_branch(self, condition: Operand) -> Iterator[None]:
+        """A branch that keeps all its work to itself."""
+        floor = self._floor
+        with self.branch(condition):
+            self._floor = self.depth
+            yield
+        self._floor = floor
 
     def body(self) -> str:
         return "\n".join(self._scopes[0].lines)

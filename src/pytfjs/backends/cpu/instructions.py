@@ -30,7 +30,6 @@ _FLOAT = _ANY | {
     "min": "call {t} @llvm.minimum({t} {0}, {t} {1})",
     "max": "call {t} @llvm.maximum({t} {0}, {t} {1})",
     "is_nan": "fcmp uno {t} {0}, {0}",
-    "to_int32": "call {r} @llvm.fptosi.sat({t} {0})",
     "to_bool": "fcmp une {t} {0}, zeroinitializer",
 }
 _INTEGER = _ANY | {

@@ -12,7 +12,6 @@ from dataclasses import replace
 from typing import NamedTuple
 
 from pytfjs.backends.cpu.access import MAX_SHUFFLED_STRIDE
-from pytfjs.backends.cpu.emitter import varying_variables
 from pytfjs.backends.cpu.packing import RESIDENT_ELEMENTS
 from pytfjs.backends.cpu.target import Target
 from pytfjs.backends.cpu.tiling import Tiling
@@ -20,17 +19,26 @@ from pytfjs.compiler.index import Index
 from pytfjs.compiler.nest import Nest
 from pytfjs.compiler.reductions import outermost_reductions, steps_of
 from pytfjs.compiler.scalar import Scalar
-from pytfjs.compiler.statements import Assign, For, If, Store, statements_in, terms_in
+from pytfjs.compiler.statements import (
+    Assign,
+    For,
+    If,
+    Store,
+    statements_in,
+    terms_in,
+    varying_variables,
+)
 from pytfjs.compiler.terms import Rewriter, Term, walk
 from pytfjs.core.shapes import ceil_div
 
 # Recent cores of all three kinds start about this much in a cycle.
-_ARITHMETIC_PORTS, _LOAD_PORTS, _ISSUE_WIDTH = 2, 2, 4
+_ARITHMETIC_PORTS, _LOAD_PORTS, _ISSUE_WIDTH = 2, 1.75, 4
 _ADD_LATENCY = 5
 _SLOW_OPERATIONS = {"div": 8, "sqrt": 10}
 # Longer tiles gain little and cost compile time.
 _MAX_TILE_OPERATIONS = 160
 _MAX_ROWS = 14
+_PROGRAM_LANES = 32
 
 
 class Choice(NamedTuple):
@@ -135,7 +143,8 @@ class _Search:
     def _vector_tilings(self, axis: Index, most: int) -> Iterator[Tiling]:
         lanes = _lanes_for(axis.extent, self._target)
         for vectors in range(1, min(most, ceil_div(axis.extent, lanes)) + 1):
-            if vectors == 1 or vectors * self._outer.operations <= _MAX_TILE_OPERATIONS:
+            is_few = vectors <= (1 if self._reduction is not None else 2)
+            if is_few or vectors * self._outer.operations <= _MAX_TILE_OPERATIONS:
                 yield Tiling(axis, lanes, {axis: min(vectors * lanes, axis.extent)})
 
     def _tiles(self, tiling: Tiling) -> int:
@@ -148,7 +157,11 @@ class _Search:
 
     def _map_choice(self, tiling: Tiling) -> Choice:
         copies = ceil_div(math.prod(tiling.sizes.values()), tiling.lanes)
-        return Choice(self._tiles(tiling) * self._outer_cycles(tiling, copies), tiling)
+        cycles = self._tiles(tiling) * self._outer_cycles(tiling, copies)
+        if copies in (2, 4) and copies * tiling.lanes in tiling.sizes.values():
+            # LLVM splits one wide vector into interleaved ones, whose latencies then overlap.
+            tiling = replace(tiling, lanes=copies * tiling.lanes)
+        return Choice(cycles, tiling)
 
     def _operand_to_pack(self, axis: Index) -> Scalar | None:
         reduction = self._reduction
@@ -211,8 +224,8 @@ class _Search:
         widths = [math.prod(n for axis, n in counts.items() if axis in v) for v in moving]
         slides = [self._slide(access, rows_axis, counter) for access in inner.accesses]
         held = sum(w for w, v in zip(widths, moving, strict=True) if rows_axis not in v)
-        shares_loads = held > 0 or base.is_sliding
-        spare = 1 + (2 * steps * columns if base.is_sliding else held) + min(inner.operations, 3)
+        shares_loads = held > 0 or base.slide
+        spare = 1 + ((steps + 1) * columns if base.slide else held) + min(inner.operations, 3)
         for rows in (
             range(1, min(rows_axis.extent, _MAX_ROWS) + 1) if rows_axis is not None else [1]
         ):
@@ -228,7 +241,7 @@ class _Search:
                 costs, widths, moving, [*slides, 0], strict=False
             ):
                 copies = rows * steps if rows_axis in variables else steps
-                if base.is_sliding and slide:
+                if base.slide and slide:
                     copies = min(copies, (rows - 1) * slide + steps)
                 loads += cost * width * copies
             step = _cycles(sums * steps * (1 + inner.operations), loads)
@@ -258,23 +271,26 @@ class _Search:
         counter = over[-1]
         if counter is tiling.vector_axis:
             return tiling
-        slides = any(self._slide(access, rows_axis, counter) for access in inner.accesses)
-        is_sliding = slides and counter.extent <= 7
+        slides = (self._slide(access, rows_axis, counter) for access in inner.accesses)
+        slide = max(slides, default=0) if counter.extent <= 7 else 0
         is_contraction = self._reduction.attr.kind == "dot"
         if steps_of(self._reduction) * (1 + inner.operations) <= (9 if is_contraction else 70):
             unrolled = frozenset(over)
         else:
-            unrolled = frozenset([counter] if is_sliding or counter.extent <= 4 else [])
-        return replace(tiling, unrolled=unrolled, is_sliding=is_sliding)
+            unrolled = frozenset([counter] if slide or counter.extent <= 4 else [])
+        return replace(tiling, unrolled=unrolled, slide=slide)
 
 
 def _for_loop_program(nest: Nest, target: Target) -> Choice:
-    """Vectors along the last axis, if they fit it exactly and all lanes take the same branches."""
+    """Vectors along the last axis, if all lanes take the same branches."""
     cycles = float(nest.size * _statement_cycles(nest.body))
     if not nest.axes:
         return Choice(cycles, Tiling())
     axis = nest.axes[-1]
-    lanes = math.gcd(axis.extent, target.lanes)
+    # Lanes that divide the axis need no mask, and wide ones use whole cache lines.
+    even = max(n for n in range(1, _PROGRAM_LANES + 1) if axis.extent % n == 0)
+    lanes = even if even >= min(target.lanes, axis.extent) else 2 * target.lanes
+    lanes = lanes if lanes <= axis.extent else target.lanes
     varying = varying_variables(nest.body, axis)
     for statement in statements_in(nest.body):
         if isinstance(statement, Store):
@@ -286,7 +302,7 @@ def _for_loop_program(nest: Nest, target: Target) -> Choice:
             fits = True
         if not fits or lanes == 1:
             return Choice(cycles, Tiling())
-    return Choice(cycles / lanes, Tiling(axis, lanes, {axis: lanes}))
+    return Choice(cycles / min(lanes, target.lanes), Tiling(axis, lanes, {axis: lanes}))
 
 
 def _statement_cycles(block: Sequence[object]) -> int:

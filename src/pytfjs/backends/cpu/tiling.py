@@ -15,7 +15,7 @@ from operator import and_
 from typing import NamedTuple
 
 from pytfjs.backends.cpu.prefetch import tile_hints
-from pytfjs.compiler.fusion import guarded
+from pytfjs.compiler.fusion import guarded, with_guarded_reads
 from pytfjs.compiler.index import Index, as_index, clamp, greatest, least, variable
 from pytfjs.compiler.nest import Nest
 from pytfjs.compiler.reductions import outermost_reductions
@@ -37,6 +37,7 @@ from pytfjs.compiler.statements import (
     local,
     map_terms,
     terms_in,
+    varying_variables,
 )
 from pytfjs.compiler.terms import Rewriter, Substitution, Term, walk
 from pytfjs.core.shapes import ceil_div
@@ -61,8 +62,8 @@ class Tiling:
     outermost: tuple[Index, ...] = ()
     # Counters of reductions that are written out instead of looped over.
     unrolled: frozenset[Index] = frozenset()
-    # Whether neighbouring elements' windows overlap along the innermost counter.
-    is_sliding: bool = False
+    # If neighbouring rows' windows overlap: by how many steps of the innermost counter they differ.
+    slide: int = 0
     panel: Panel | None = None
 
     def size(self, axis: Index) -> int:
@@ -87,7 +88,7 @@ def tile(nest: Nest, tiling: Tiling) -> Tiled:
     settings: list[Index] = []
     counters: dict[Index, Index] = {}
     starts: dict[Index, Index] = {}
-    turn = as_index(0)
+    turn, is_pure = as_index(0), nest.is_pure
     for number, axis in enumerate(nest.axes):
         size = tiling.size(axis)
         begin = variable(axis.extent, ("setting", number, "begin"))
@@ -95,7 +96,7 @@ def tile(nest: Nest, tiling: Tiling) -> Tiled:
         settings += [begin, end]
         is_whole = size == axis.extent and size > 1
         counters[axis] = as_index(0) if is_whole else variable(axis.extent, ("tile", number))
-        starts[axis] = counters[axis] if size == 1 else least(counters[axis], end - size)
+        starts[axis] = least(counters[axis], end - size) if size > 1 and is_pure else counters[axis]
         if axis not in set(tiling.outermost) and not is_whole:
             turn = turn * ceil_div(axis.extent, size) + greatest(counters[axis] - begin, 0) // size
     if tiling.panel and tiling.vector_axis is not None:
@@ -109,7 +110,7 @@ def tile(nest: Nest, tiling: Tiling) -> Tiled:
     last = nest.axes[-1] if nest.axes else None
     is_aligned = last is not None and (len(nest.axes) == 1 or last.extent % tiling.lanes == 0)
     is_one_row = all(size == 1 or axis is last for axis, size in tiling.sizes.items())
-    is_plain = nest.is_pure and tiling.panel is None and tiling.vector_axis is last
+    is_plain = is_pure and tiling.panel is None and tiling.vector_axis is last
     return Tiled(block, settings, lane, is_aligned and is_one_row and is_plain)
 
 
@@ -120,8 +121,10 @@ class _Tile:
     def with_fast_interior(self, starts: dict[Index, Index]) -> Block:
         """Masked loads are slow, so tiles clear of the vector axis's edges get their own code."""
         axis = self._tiling.vector_axis
-        if axis is None or axis not in starts or not self._nest.is_pure:
+        if axis is None or axis not in starts:
             return self._at(starts)
+        if not self._nest.is_pure:
+            return self._with_masked_end(axis, starts)
         low, high = self._interior(axis)
         start, last = starts[axis], high - self._tiling.size(axis) + 1
         if (low <= 0 and last >= start.high) or last - low < self._tiling.size(axis):
@@ -129,6 +132,23 @@ class _Tile:
         inside = (start >= low) & (start <= last)
         fast = self._at(starts | {axis: clamp(start, low, last)})
         return (If(inside, fast), If(~inside, self._at(starts)))
+
+    def _with_masked_end(self, axis: Index, starts: dict[Index, Index]) -> Block:
+        """A loop program must not run twice, so its last tile switches lanes off instead."""
+        start, size = starts[axis], self._tiling.size(axis)
+        whole = self._at(starts | {axis: least(start, axis.extent - size)})
+        if axis.extent % size == 0:
+            return whole
+        mask = start + self._lane < axis.extent
+        block = self._at(starts)
+        varying = varying_variables(block, self._lane)
+        masked = map_terms(
+            block,
+            lambda term: with_guarded_reads(term, mask, varying),
+            lambda store: store._replace(guard=store.guard & mask),
+        )
+        fits = start + size <= axis.extent
+        return (If(fits, whole), If(~fits, masked))
 
     def _interior(self, axis: Index) -> tuple[int, int]:
         """The part of the axis in which every guard that depends on it holds."""
@@ -271,12 +291,16 @@ class _Tile:
     ) -> Block:
         places = [Substitution(step) for step in steps]
         sums = list(zip(terms, totals, strict=True))
-        # Either order keeps few loads alive at a time: a sliding window's are shared by
-        # neighbouring sums, and a contraction's by all sums at one step.
-        if self._tiling.is_sliding:
-            order = [(one, place) for one in sums for place in places]
-        else:
-            order = [(one, place) for place in places for one in sums]
+        # Updates that share a load go together, so that few loads are alive at a time.
+        tiling = self._tiling
+        vectors = (
+            len(tiling.offsets(tiling.vector_axis))
+            if tiling.slide and tiling.vector_axis is not None
+            else 1
+        )
+        pairs = itertools.product(range(len(places)), range(len(sums)))
+        in_order = sorted(pairs, key=lambda pair: pair[0] + pair[1] // vectors * tiling.slide)
+        order = [(sums[number], places[step]) for step, number in in_order]
         updates = []
         for (term, total), place in order:
             operands = (guarded(place(arg), mask) for arg in term.args)

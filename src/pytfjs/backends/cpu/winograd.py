@@ -25,7 +25,8 @@ from pytfjs.compiler.program import Program
 from pytfjs.compiler.reductions import steps_of
 from pytfjs.compiler.scalar import Scalar, checked
 from pytfjs.compiler.statements import local
-from pytfjs.compiler.terms import Rewriter, Substitution, walk
+from pytfjs.compiler.terms import Rewriter, Substitution
+from pytfjs.compiler.windows import slide_along
 from pytfjs.core.shapes import ceil_div
 
 # By the number of products along an axis. These points gave the smallest rounding errors.
@@ -128,7 +129,8 @@ def use_winograd(array: Array, lanes: int) -> None:
     _, row, column, output = array.recipe.axes
     values, weights = contraction.args
     *counters, channel = contraction.attr.over
-    windows = [_window_counter(values, axis, counters) for axis in (row, column)]
+    slides = [slide_along(axis, values, counters) for axis in (row, column)]
+    windows = [slide.counter if slide and slide.stride == 1 else None for slide in slides]
     is_convolution = (
         len(counters) == sum(counter is not None for counter in windows) > 0
         and weights.variables == {*counters, channel, output}
@@ -149,15 +151,6 @@ def use_winograd(array: Array, lanes: int) -> None:
     direct = array.size * steps / (_FLOPS_PER_CYCLE_AND_LANE * lanes)
     if best and cost(best) < _WORTHWHILE * (direct + 4 * steps * output.extent * _WEIGHT_CYCLES):
         array.recipe = Alias(_convolution(array, array.recipe, contraction, *best))
-
-
-def _window_counter(values: Scalar, axis: Index, counters: Sequence[Index]) -> Index | None:
-    """The counter that the operand only ever adds to the axis."""
-    users = (term for term in walk([values]) if term.op != "sum")
-    sums = [dict(i.multiples) for term in users for i in term.args if isinstance(i, Index)]
-    if axis.is_constant or axis not in values.variables:
-        return None
-    return next((c for c in counters if all(s.get(c) == s.get(axis) for s in sums)), None)
 
 
 def _cycles(images: int, channels: int, outputs: int, lanes: int, axes: Sequence[_Axis]) -> float:
