@@ -16,7 +16,7 @@ import httpx
 
 from pytfjs.compiler.disk_cache import cache_folder, trim
 from pytfjs.io.bounds import limits
-from pytfjs.io.handlers import Http
+from pytfjs.io.handlers import Http, shown
 
 # Told the size of each piece of a file as it arrives; it may raise to stop the download.
 Meter = Callable[[int], None]
@@ -27,13 +27,6 @@ class _Entry(NamedTuple):
     """Of the content, and so also the name of the file in the cache."""
     conditions: dict[str, str]
     """The headers that ask the server whether it is still current."""
-
-
-def shown(url: str) -> str:
-    """A URL for a message: without the password or query, which may hold a secret."""
-    scheme, _, rest = url.partition("?")[0].partition("://")
-    host, slash, path = rest.partition("/")
-    return f"{scheme}://{host.rpartition('@')[2]}{slash}{path}"
 
 
 def origin(url: str | httpx.URL) -> tuple[str, str, int | None]:

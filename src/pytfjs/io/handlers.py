@@ -15,13 +15,20 @@ def is_url(source: object) -> bool:
     return isinstance(source, str) and source.lower().startswith(("http://", "https://"))
 
 
-@dataclass(frozen=True)
+def shown(url: str) -> str:
+    """A URL for a message: without the password or query, which may hold a secret."""
+    scheme, _, rest = url.partition("?")[0].partition("://")
+    host, slash, path = rest.partition("/")
+    return f"{scheme}://{host.rpartition('@')[2]}{slash}{path}"
+
+
+@dataclass(frozen=True, repr=False)
 class Http:
     """A model's URL with options: a source to load from, or a target that a save is posted to."""
 
-    url: str = field(repr=False)
+    url: str
     _: KW_ONLY
-    headers: Mapping[str, str] = field(default_factory=dict, repr=False)
+    headers: Mapping[str, str] = field(default_factory=dict)
     """Sent to the URL's own host only, whatever the model names or the server redirects to."""
     weight_path_prefix: str | None = None
     """Where the shards are, if not beside the JSON."""
@@ -32,6 +39,13 @@ class Http:
     """Called with the fraction of the weights that has arrived, in place of the progress bar."""
     timeout: float = 30
     """Seconds that the server may stay silent."""
+
+    @property
+    def name(self) -> str:
+        return shown(self.url)
+
+    def __repr__(self) -> str:
+        return f"http({self.name!r})"
 
 
 http = Http

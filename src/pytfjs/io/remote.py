@@ -20,10 +20,9 @@ from pytfjs.io.downloads import (
     connect,
     open_downloads,
     origin,
-    shown,
 )
 from pytfjs.io.files import Location, StoredFile, blaming, refuse_repeats
-from pytfjs.io.handlers import Http
+from pytfjs.io.handlers import Http, shown
 
 CONNECTIONS = 6
 # Shards may end in bytes that no weight uses, but not in many.
@@ -145,5 +144,5 @@ def post(target: Http, files: dict[str, bytes]) -> httpx.Response:
             response = client.post(target.url, files=form, follow_redirects=False)
         check_status(response)
     except OSError as error:
-        raise OSError(f"save: {shown(target.url)}: {error}") from None
+        raise OSError(f"save: {target.name}: {error}") from None
     return response

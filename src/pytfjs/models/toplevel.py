@@ -1,5 +1,5 @@
 """The names of this package that are also `tf.name`."""
 
-from pytfjs.models.loading import load_model
+from pytfjs.models.loading import load_model, load_pipeline
 
-__all__ = ["load_model"]
+__all__ = ["load_model", "load_pipeline"]

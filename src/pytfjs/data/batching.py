@@ -1,0 +1,50 @@
+"""Stacking elements into one of the same form, with tensors for leaves."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+import numpy as np
+
+from pytfjs.core.dtypes import DTYPE_OF_NUMPY
+from pytfjs.engine.convert import as_tensor
+from pytfjs.engine.tensor import Tensor, from_host
+
+
+def stack(rows: Sequence[Any], path: str = "element") -> Any:
+    first = rows[0]
+    if isinstance(first, Mapping):
+        if not all(isinstance(row, Mapping) and row.keys() == first.keys() for row in rows):
+            raise ValueError(f"batch: not every {path} has the keys {list(first)}")
+        return {key: stack([row[key] for row in rows], f"{path}[{key!r}]") for key in first}
+    if _is_record(first):
+        if not all(isinstance(row, tuple | list) and len(row) == len(first) for row in rows):
+            raise ValueError(f"batch: not every {path} has {len(first)} parts")
+        columns = enumerate(zip(*rows, strict=True))
+        return rebuilt(first, [stack(column, f"{path}[{n}]") for n, column in columns])
+    try:
+        return _as_one_tensor(rows)
+    except (TypeError, ValueError) as error:
+        cause = "a value is missing" if any(row is None for row in rows) else error
+        raise ValueError(f"batch: {path} cannot be stacked: {cause}") from error
+
+
+def rebuilt(like: Any, parts: list[Any]) -> Any:
+    """A list, tuple or named tuple of the same type."""
+    return type(like)(*parts) if hasattr(like, "_fields") else type(like)(parts)
+
+
+def _is_record(element: Any) -> bool:
+    """A list of plain values is a vector, as in TF.js; one of tensors is a model's inputs."""
+    if isinstance(element, list):
+        return bool(element) and isinstance(element[0], Tensor | np.ndarray | Mapping | tuple)
+    return isinstance(element, tuple)
+
+
+def _as_one_tensor(rows: Sequence[Any]) -> Tensor:
+    if not isinstance(rows[0], Tensor | np.ndarray):
+        return as_tensor(rows)
+    stacked = np.array([np.asarray(row) for row in rows])
+    is_ready = stacked.dtype in DTYPE_OF_NUMPY and stacked.dtype != object
+    return from_host(stacked) if is_ready else as_tensor(stacked)
