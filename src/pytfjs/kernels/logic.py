@@ -9,6 +9,7 @@ import numpy as np
 
 from pytfjs.compiler.language import FALSE, Array, Scalar, elementwise, select
 from pytfjs.core.dtypes import DTYPE_OF_NUMPY, HOST_DTYPES, HostArray, upcast
+from pytfjs.core.shapes import row_major_strides
 from pytfjs.kernels.registration import elementwise_kernel, host_kernel, kernel, require_dtype
 
 
@@ -66,4 +67,10 @@ def select_elements(condition: Array, t: Array, e: Array) -> Array:
 def true_positions(condition: HostArray) -> HostArray:
     if condition.dtype != np.bool_:
         raise TypeError(f"condition must be bool, got {DTYPE_OF_NUMPY[condition.dtype]}")
-    return np.argwhere(condition).astype(np.int32, order="C")
+    # This is several times faster than `argwhere`.
+    rest = np.flatnonzero(condition).astype(np.int32)
+    positions = np.empty((rest.size, condition.ndim), np.int32)
+    for axis, stride in enumerate(row_major_strides(condition.shape)):
+        positions[:, axis] = rest // max(stride, 1)
+        rest -= positions[:, axis] * stride
+    return positions

@@ -9,23 +9,29 @@ from pytfjs.core.shapes import normalize_axis
 from pytfjs.kernels.registration import host_kernel
 
 
+def _codes(values: HostArray) -> HostArray:
+    """Small integers from 0 on that are equal just where the values are, NaN included."""
+    if values.dtype == np.int32 and values.size:
+        least = int(values.min())
+        if int(values.max()) - least < 2 * values.size:
+            return np.subtract(values, least, dtype=np.intp)
+    return np.unique(values, return_inverse=True)[1]
+
+
 @host_kernel("Unique")
 def unique(x: HostArray, *, axis: int = 0) -> tuple[HostArray, HostArray]:
     axis = normalize_axis(axis, x.ndim)
-    slices = np.moveaxis(x, axis, 0)
+    size, codes = x.shape[axis], _codes(np.moveaxis(x, axis, 0))
     if x.ndim > 1:
-        # NumPy compares no rows of strings, nor rows that hold NaN, but it does compare numbers.
-        codes = np.unique(slices, return_inverse=True)[1]
-        rows = codes.reshape(len(slices), x.size // max(len(slices), 1))
-        slices = np.unique(rows, axis=0, return_inverse=True)[1].reshape(-1)
-    distinct, groups = np.unique(slices, return_inverse=True)
+        rows = codes.reshape(size, x.size // max(size, 1))
+        codes = np.unique(rows, axis=0, return_inverse=True)[1].reshape(-1)
     # This is faster than the stable sort that `return_index` takes.
-    firsts = np.full(len(distinct), len(groups))
-    np.minimum.at(firsts, groups, np.arange(len(groups)))
-    order = firsts.argsort()
-    numbers = np.empty(len(order), np.int32)
-    numbers[order] = np.arange(len(order))
-    return x.take(firsts[order], axis), numbers[groups]
+    firsts = np.full(codes.max(initial=-1) + 1, size)
+    np.minimum.at(firsts, codes, np.arange(size))
+    kept = np.sort(firsts[firsts < size])
+    numbers = np.empty(len(firsts), np.int32)
+    numbers[codes[kept]] = np.arange(len(kept))
+    return x.take(kept, axis), numbers[codes]
 
 
 @host_kernel("ListDiff")

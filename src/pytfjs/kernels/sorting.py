@@ -22,6 +22,7 @@ from pytfjs.compiler.language import (
     compute,
     elementwise,
     filled,
+    join,
     max_over,
     reshaped,
     select,
@@ -171,24 +172,34 @@ def _first_of(entries: _Entries, k: int) -> Array:
     return entries.ids
 
 
-def _greatest_positions(keys: Array, k: int) -> Array:
+def _greatest_positions(x: Array, k: int) -> Array:
     """The k greatest lie in the k blocks with the greatest peaks, so only those are sorted."""
-    rows, size = keys.shape
-    block = _BLOCK if size <= _BLOCK**3 or k <= _LONGEST_COUNTED // _BLOCK else _BLOCK // 4
+    rows, size = x.shape
+    block = _BLOCK if k <= _LONGEST_COUNTED // _BLOCK else _BLOCK // 4
     if size < 2 * k * block:
-        return _first_of(_Entries(keys, compute(keys.shape, lambda _, i: as_scalar(i))), k)
-    blocks = ceil_div(size, block)
-    # A position past the end reads the last key, which the last block has anyway.
-    peaks = compute((rows, blocks), lambda r, b: max_over(block, lambda i: keys[r, b * block + i]))
-    best = _greatest_positions(peaks, k)
+        positions = compute(x.shape, lambda _, i: as_scalar(i))
+        return _first_of(_Entries(elementwise(_key_of, x), positions), k)
+
+    def peaks(start: int, blocks: int, length: int) -> Array:
+        return compute(
+            (rows, blocks),
+            lambda row, n: max_over(length, lambda i: _key_of(x[row, start + n * block + i])),
+        )
+
+    whole, rest = divmod(size, block)
+    every_peak = join([peaks(0, whole, block), peaks(whole * block, min(rest, 1), rest)], 1)
+    best = _greatest_positions(every_peak, k)
 
     def position(row: Index, rank: Index, step: Index) -> Index:
-        return clamped_index(best[row, rank], 0, blocks - 1) * block + step
+        return clamped_index(best[row, rank], 0, every_peak.shape[1] - 1) * block + step
 
-    shape = (rows, k, block)
-    found = compute(shape, lambda row, *i: keys.get(row, position(row, *i), outside=INT32_MIN))
-    ids = compute(shape, lambda *index: as_scalar(position(*index)))
-    return _first_of(_Entries(*(reshaped(part, (rows, k * block)) for part in (found, ids))), k)
+    def key(row: Index, rank: Index, step: Index) -> Scalar:
+        place = position(row, rank, step)
+        return select(place < size, _key_of(x.get(row, place)), INT32_MIN)
+
+    keys = compute((rows, k, block), key)
+    ids = compute((rows, k, block), lambda *index: as_scalar(position(*index)))
+    return _first_of(_Entries(*(reshaped(part, (rows, k * block)) for part in (keys, ids))), k)
 
 
 def _key_of(value: Scalar) -> Scalar:
@@ -216,8 +227,8 @@ def top_k(x: Array, *, k: int = 1, sorted: bool = True) -> tuple[Array, Array]:
         return filled((*batch, k), 0, x.dtype), filled((*batch, k), 0, "int32")
     if not sorted and k == size:
         return x, compute(x.shape, lambda *index: as_scalar(index[-1]))
-    keys = elementwise(_key_of, reshaped(x, (math.prod(batch), size)))
-    positions = reshaped(_greatest_positions(keys, k), (*batch, k))
+    rows = reshaped(x, (math.prod(batch), size))
+    positions = reshaped(_greatest_positions(rows, k), (*batch, k))
     values = compute(
         positions.shape, lambda *i: x[(*i[:-1], clamped_index(positions[i], 0, size - 1))]
     )

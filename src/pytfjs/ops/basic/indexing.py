@@ -11,7 +11,7 @@ import numpy as np
 from pytfjs.core.shapes import Shape, broadcast_shapes
 from pytfjs.engine.dispatch import run
 from pytfjs.engine.tensor import Tensor
-from pytfjs.ops.basic.gathering import gather, gather_nd
+from pytfjs.ops.basic.gathering import boolean_mask, gather, gather_nd
 from pytfjs.ops.basic.joining import stack
 from pytfjs.ops.basic.logic import where
 from pytfjs.ops.operands import as_indices
@@ -86,6 +86,8 @@ def _picked(x: Tensor, items: list[Any]) -> Tensor:
     """Slice first, keeping whole the axes that arrays index; then gather along those."""
     if not any(isinstance(item, Tensor) for item in items):
         return _sliced(x, items)
+    if len(items) == 1 and items[0].dtype == "bool" and items[0].shape == x.shape[: items[0].rank]:
+        return boolean_mask(x, items[0])
     spare = x.rank - sum(map(_axes_taken, items))
     slices: list[Any] = []
     arrays: dict[int, Tensor] = {}  # by their axis in the sliced tensor
