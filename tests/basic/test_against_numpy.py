@@ -37,8 +37,8 @@ def updated(x):
 # Each takes `x` and a `y` that has only its last axis.
 CASES = {
     "arithmetic": (
-        lambda x, y: [x + y, x - y, x * y, x / y, -x, abs(x), x.square(), x.reciprocal(), x**3],
-        lambda x, y: [x + y, x - y, x * y, x / y, -x, abs(x), x * x, 1 / x, x**3],
+        lambda x, y: [x + y, x - y, x * y, x / y, -x, abs(x), x.square(), x.reciprocal(), x**5],
+        lambda x, y: [x + y, x - y, x * y, x / y, -x, abs(x), x * x, 1 / x, x**5],
     ),
     "pairs": (
         lambda x, y: [x.maximum(y), x.minimum(y), x.squared_difference(y), tf.add_n([x, x, x])],

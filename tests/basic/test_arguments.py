@@ -61,6 +61,12 @@ def test_dtype_is_inferred_as_in_tfjs(values, dtype):
     assert tf.tensor(values).dtype == dtype
 
 
+def test_joining_keeps_integers_and_widens_mixed_numbers():
+    sizes = tf.tensor([16777217], dtype="int32")
+    assert tf.concat([sizes, [2]]).array() == tf.stack([sizes[0], 2]).array() == [16777217, 2]
+    assert tf.concat([tf.ones([1], "int32"), tf.tensor([0.5])]).array() == [1, 0.5]
+
+
 def test_a_later_write_to_the_source_changes_no_tensor():
     source = np.float32([1, 2])
     made = [tf.tensor(source), tf.reshape(source, [2]), tf.slice(source, 0), tf.clone(source)]

@@ -28,7 +28,7 @@ CASES = {
     **{name: (getattr(tf, name), x) for name, x in UNARY.items()},
     **{name: (getattr(tf, name), X, Y) for name in [*BINARY, "squared_difference"]},
     "pow": (tf.pow, POSITIVE, Y),
-    "pow of a negative base": (lambda x: x**3, X),
+    "pow of a negative base": (lambda x: x**3 + (x / 2) ** 4, X),
     "add_n": (lambda x: tf.add_n([x, x * x, x]), X),
     "clip_by_value": (lambda x: x.clip_by_value(-1, 2), X),
     "where": (lambda x, y: tf.where(X > 0, x, y), X, Y),

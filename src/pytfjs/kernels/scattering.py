@@ -200,10 +200,11 @@ def _bincount_in_numpy(
         raise IndexError(f"x cannot be negative, got {x.min()}")
     rows = len(x) if x.ndim == 2 else 1
     # Values that are too large go to a spare last bin.
-    bins = np.zeros((rows, size + 1), weights.dtype)
-    amounts = weights if weights.size and not binary_output else 1
-    np.add.at(bins, (np.arange(rows)[:, None] if x.ndim == 2 else 0, np.minimum(x, size)), amounts)
-    counts = bins[:, :size] if x.ndim == 2 else bins[0, :size]
+    bins = np.minimum(x, size) + (size + 1) * np.arange(rows)[:, None]
+    amounts = weights.reshape(-1) if weights.size and not binary_output else 1
+    totals = np.zeros(rows * (size + 1), weights.dtype)
+    np.add.at(totals, bins.reshape(-1), amounts)
+    counts = totals.reshape(*x.shape[:-1], size + 1)[..., :size]
     return counts > 0 if binary_output else counts
 
 

@@ -5,7 +5,7 @@ from __future__ import annotations
 import math
 from collections.abc import Callable
 from functools import partial
-from typing import NamedTuple
+from typing import Literal, NamedTuple
 
 import numpy as np
 
@@ -53,7 +53,7 @@ def count_leading(size: int, holds: Callable[[Index], Scalar]) -> Scalar:
 
 
 def _search_in_numpy(
-    sorted_sequence: HostArray, values: HostArray, side: str = "left"
+    sorted_sequence: HostArray, values: HostArray, side: Literal["left", "right"] = "left"
 ) -> HostArray:
     rows = math.prod(values.shape[:-1]) if sorted_sequence.ndim > 1 else 1
     sequences = sorted_sequence.reshape(rows, sorted_sequence.shape[-1])

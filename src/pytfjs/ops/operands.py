@@ -14,12 +14,16 @@ from pytfjs.core.dtypes import DType, upcast
 from pytfjs.core.shapes import Shape
 from pytfjs.engine.convert import TensorLike, as_tensor
 from pytfjs.engine.dispatch import run
+from pytfjs.engine.tape import gradient
 from pytfjs.engine.tensor import Tensor
+from pytfjs.engine.variable import Variable
 
 # A shape, a list of axes or the like, as users may give it.
 Integers: TypeAlias = "int | Sequence[int] | Tensor | np.ndarray[Any, Any]"
 
 _NUMBERS = frozenset({int, float})
+# Which Python numbers leave a tensor beside them its dtype.
+_FITTING = frozenset({(int, "float32"), (float, "float32"), (int, "int32")})
 
 # The tensors that stand for Python numbers, by id. They are nobody's to count or dispose.
 SHARED_CONSTANTS: WeakValueDictionary[int, Tensor] = WeakValueDictionary()
@@ -34,40 +38,40 @@ def _constant(value: float, dtype: DType, _sign: float) -> Tensor:
 
 
 def operands(a: TensorLike, b: TensorLike) -> tuple[Tensor, Tensor]:
-    """Two tensors of one dtype, with bool counting as int32. See `alike` for the rest."""
-    first: Any = a
-    second: Any = b
+    """Like `alike`, for arithmetic, in which bool counts as int32. Most eager ops pay for this."""
+    first: Any = a.read() if type(a) is Variable else a
+    second: Any = b.read() if type(b) is Variable else b
     if type(first) is Tensor:
+        dtype = first.spec.dtype
         if type(second) is Tensor:
-            if first.spec.dtype == second.spec.dtype != "bool":
+            if dtype == second.spec.dtype != "bool":
                 return first, second
-        elif type(second) in _NUMBERS and first.spec.dtype == "float32":
-            return first, _constant(second, "float32", copysign(1, second))
-    elif type(first) in _NUMBERS and type(second) is Tensor and second.spec.dtype == "float32":
-        return _constant(first, "float32", copysign(1, first)), second
-    first, second = alike((a, b))
+        elif (type(second), dtype) in _FITTING:
+            return first, _constant(second, dtype, copysign(1, second))
+    elif type(second) is Tensor and (type(first), second.spec.dtype) in _FITTING:
+        return _constant(first, second.spec.dtype, copysign(1, first)), second
+    first, second = alike((first, second))
     if first.spec.dtype == "bool":
         return as_type(first, "int32"), as_type(second, "int32")
     return first, second
 
 
-def alike(values: Sequence[TensorLike]) -> list[Tensor]:
+def alike(values: Sequence[Any]) -> list[Tensor]:
     """Tensors of one dtype, for a kernel's inputs. Python ints beside int32 keep int32."""
-    tensors = [None if type(value) in _NUMBERS else as_tensor(value) for value in values]
-    dtypes: set[DType] = {tensor.spec.dtype for tensor in tensors if tensor is not None}
-    if "int32" in dtypes and "float32" in dtypes:
+    items = [value if type(value) in _NUMBERS else as_tensor(value) for value in values]
+    dtypes: set[DType] = {item.spec.dtype for item in items if type(item) is Tensor}
+    if len(dtypes) > 1 and "int32" in dtypes:
         for position, value in enumerate(values):
             if isinstance(value, list | tuple) and np.asarray(value).dtype.kind == "i":
-                tensors[position] = as_tensor(value, "int32")
-        dtypes = {tensor.spec.dtype for tensor in tensors if tensor is not None}
-    for value in values:
-        if type(value) is float or (type(value) is int and "int32" not in dtypes):
-            dtypes.add("float32")
+                items[position] = as_tensor(value, "int32")
+        dtypes = {item.spec.dtype for item in items if type(item) is Tensor}
+    kinds = set(map(type, items))
+    if float in kinds or (int in kinds and "int32" not in dtypes):
+        dtypes.add("float32")
     dtype = reduce(upcast, sorted(dtypes))
-    numbers: Sequence[Any] = values
     return [
-        _constant(number, dtype, copysign(1, number)) if tensor is None else as_type(tensor, dtype)
-        for number, tensor in zip(numbers, tensors, strict=True)
+        as_type(item, dtype) if type(item) is Tensor else _constant(item, dtype, copysign(1, item))
+        for item in items
     ]
 
 
@@ -85,13 +89,14 @@ def as_indices(value: TensorLike) -> Tensor:
 
 
 def tensor_list(op: str, tensors: Iterable[TensorLike]) -> list[Tensor]:
-    """The tensors of an op that takes one or more."""
+    """The tensors of an op that takes one or more. Plain values follow the rules of `alike`."""
     if not isinstance(tensors, Iterable):
         raise TypeError(f"{op}: tensors must be a list of tensors, got {type(tensors).__name__}")
-    converted = [as_tensor(value) for value in tensors]
-    if not converted:
+    values = list(tensors)
+    if not values:
         raise ValueError(f"{op}: tensors must hold at least one tensor")
-    return converted
+    converted = [value.read() for value in values if isinstance(value, Tensor)]
+    return converted if len(converted) == len(values) else alike(values)
 
 
 def frozen(value: Any) -> Any:
@@ -147,3 +152,8 @@ def sum_to_shape(dy: Tensor, shape: Shape) -> Tensor:
     axes = tuple(axis for axis, size in enumerate(padded) if size != dy.shape[axis])
     total = run("Sum", dy, axis=axes) if axes else dy
     return total if total.shape == shape else run("Reshape", total, shape=shape)
+
+
+def zero_gradient_for(*kernel_names: str) -> None:
+    """Register that the results of these kernels stay the same when their inputs move a little."""
+    gradient(*kernel_names)(lambda dy: {})

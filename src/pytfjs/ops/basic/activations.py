@@ -7,10 +7,9 @@ from pytfjs.engine.dispatch import run
 from pytfjs.engine.tape import Gradients, gradient
 from pytfjs.engine.tensor import Tensor
 from pytfjs.kernels.unary import SELU_DEPTH, SELU_SCALE
-from pytfjs.ops.basic.creation import no_gradient
 from pytfjs.ops.basic.logic import where
 from pytfjs.ops.binding import method
-from pytfjs.ops.operands import as_type, real_number, sum_to_shape
+from pytfjs.ops.operands import as_type, real_number, sum_to_shape, zero_gradient_for
 
 __all__ = [
     "elu",
@@ -174,4 +173,4 @@ def step(x: TensorLike, alpha: float = 0.0) -> Tensor:
     return run("Step", as_tensor(x), alpha=real_number("step", "alpha", alpha))
 
 
-gradient("Step")(no_gradient)
+zero_gradient_for("Step")

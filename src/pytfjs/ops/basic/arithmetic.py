@@ -10,10 +10,9 @@ from pytfjs.engine.dispatch import run
 from pytfjs.engine.tape import Gradients, gradient
 from pytfjs.engine.tensor import Tensor
 from pytfjs.ops.basic.complex_numbers import conjugated
-from pytfjs.ops.basic.creation import no_gradient
 from pytfjs.ops.basic.logic import where
 from pytfjs.ops.binding import method
-from pytfjs.ops.operands import as_type, operands, sum_to_shape, tensor_list
+from pytfjs.ops.operands import as_type, operands, sum_to_shape, tensor_list, zero_gradient_for
 
 __all__ = [
     "add",
@@ -151,7 +150,7 @@ def floor_div(a: TensorLike, b: TensorLike) -> Tensor:
     return run("FloorDiv", *operands(a, b))
 
 
-gradient("FloorDiv")(no_gradient)
+zero_gradient_for("FloorDiv")
 
 
 @method
@@ -181,8 +180,8 @@ def pow(base: TensorLike, exp: TensorLike) -> Tensor:
     """
     a, b = operands(base, exp)
     if type(exp) in (int, float):
-        if exp == 2:
-            return run("Square", a)
+        if exp in (2, 3):
+            return run("Square", a) if exp == 2 else run("Square", a) * a
         if isinstance(exp, int) and exp < 0:
             a, b = as_type(a, "float32"), as_type(b, "float32")
     return run("Pow", a, b)
@@ -191,8 +190,10 @@ def pow(base: TensorLike, exp: TensorLike) -> Tensor:
 @gradient("Pow")
 def pow_gradient(dy: Tensor, a: Tensor, b: Tensor, result: Tensor) -> Gradients:
     def for_base() -> Tensor:
-        # The slope of x ** 0 is 0 even at 0, where x ** -1 is infinite.
-        lowered = where((a == 0) & (b == 0), 0, b - 1.0)
+        # The slope of x ** 0 is 0 even at 0, where x ** -1 is infinite. Any other constant
+        # exponent stays a constant, which compiles to multiplications.
+        is_plain = b.size == 1 and not b.is_traced and b.item() != 0
+        lowered = b - 1.0 if is_plain else where((a == 0) & (b == 0), 0, b - 1.0)
         return sum_to_shape(dy * b * a**lowered, a.shape)
 
     def for_exponent() -> Tensor:

@@ -17,7 +17,14 @@ from pytfjs.engine.variable import Variable
 from pytfjs.kernels.creation import zero_of
 from pytfjs.ops.basic.ranked import of_rank
 from pytfjs.ops.binding import method
-from pytfjs.ops.operands import Integers, as_type, integer, integer_list, real_number
+from pytfjs.ops.operands import (
+    Integers,
+    as_type,
+    integer,
+    integer_list,
+    real_number,
+    zero_gradient_for,
+)
 
 __all__ = [
     "cast",
@@ -231,6 +238,4 @@ def cast_gradient(dy: Tensor, x_spec: Spec, dtype: DType) -> Gradients:
     return {"x": lambda: as_type(dy, "complex64" if x_spec.dtype == "complex64" else "float32")}
 
 
-@gradient("StopGradient", "ZerosLike", "OnesLike")
-def no_gradient(dy: Tensor) -> Gradients:
-    return {}
+zero_gradient_for("StopGradient", "ZerosLike", "OnesLike")

@@ -9,10 +9,9 @@ from pytfjs.engine.dispatch import run
 from pytfjs.engine.tape import Gradients, gradient
 from pytfjs.engine.tensor import Tensor
 from pytfjs.ops.basic.complex_numbers import conjugated
-from pytfjs.ops.basic.creation import no_gradient
 from pytfjs.ops.basic.logic import where
 from pytfjs.ops.binding import method
-from pytfjs.ops.operands import real_number
+from pytfjs.ops.operands import real_number, zero_gradient_for
 
 __all__ = [
     "abs",
@@ -105,7 +104,7 @@ def round(x: TensorLike) -> Tensor:
     return run("Round", as_tensor(x))
 
 
-gradient("Sign", "Ceil", "Floor", "Round")(no_gradient)
+zero_gradient_for("Sign", "Ceil", "Floor", "Round")
 
 
 @method

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterable
 
+from pytfjs.core.dtypes import HOST_DTYPES
 from pytfjs.core.shapes import Spec
 from pytfjs.engine.convert import TensorLike, as_tensor
 from pytfjs.engine.dispatch import run, run_many
@@ -11,7 +12,7 @@ from pytfjs.engine.tape import Gradients, Thunk, gradient
 from pytfjs.engine.tensor import Tensor
 from pytfjs.ops.basic.ranked import of_rank
 from pytfjs.ops.binding import method
-from pytfjs.ops.operands import Integers, integer, integer_list, integers, tensor_list
+from pytfjs.ops.operands import Integers, alike, integer, integer_list, integers, tensor_list
 
 __all__ = [
     "concat",
@@ -27,7 +28,7 @@ __all__ = [
 
 
 def concat(tensors: Iterable[TensorLike], axis: int = 0) -> Tensor:
-    """Join tensors of one dtype along an existing axis.
+    """Join tensors along an existing axis.
 
     >>> tf.concat([[1, 2], [3]]).array()
     [1.0, 2.0, 3.0]
@@ -35,9 +36,10 @@ def concat(tensors: Iterable[TensorLike], axis: int = 0) -> Tensor:
     pieces = tensor_list("concat", tensors)
     if len(pieces) == 1:
         return run("Identity", pieces[0])
-    # As in TF.js, `[]` joins anything.
-    kept = [piece for piece in pieces if piece.spec.shape != (0,)] or pieces
-    return run("Concat", *kept, axis=integer("concat", "axis", axis))
+    dtypes = {piece.spec.dtype for piece in pieces}
+    if len(dtypes) > 1 and dtypes.isdisjoint(HOST_DTYPES):
+        pieces = alike(pieces)
+    return run("Concat", *pieces, axis=integer("concat", "axis", axis))
 
 
 concat1d = of_rank(1, concat)

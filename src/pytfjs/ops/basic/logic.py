@@ -7,9 +7,8 @@ from pytfjs.engine.convert import TensorLike, as_tensor
 from pytfjs.engine.dispatch import run
 from pytfjs.engine.tape import Gradients, gradient
 from pytfjs.engine.tensor import Tensor
-from pytfjs.ops.basic.creation import no_gradient
 from pytfjs.ops.binding import method
-from pytfjs.ops.operands import alike, as_indices, operands, sum_to_shape
+from pytfjs.ops.operands import alike, as_indices, operands, sum_to_shape, zero_gradient_for
 
 __all__ = [
     "bitwise_and",
@@ -169,7 +168,7 @@ def is_finite(x: TensorLike) -> Tensor:
     return run("IsFinite", as_tensor(x))
 
 
-gradient("IsNan", "IsInf", "IsFinite", "GreaterEqual")(no_gradient)
+zero_gradient_for("IsNan", "IsInf", "IsFinite", "GreaterEqual")
 
 
 def where(

@@ -11,9 +11,17 @@ from pytfjs.engine.convert import TensorLike, as_tensor
 from pytfjs.engine.dispatch import run
 from pytfjs.engine.tape import Gradients, gradient
 from pytfjs.engine.tensor import Tensor
-from pytfjs.ops.basic.creation import DTypeLike, no_gradient
+from pytfjs.ops.basic.creation import DTypeLike
 from pytfjs.ops.binding import method
-from pytfjs.ops.operands import Integers, as_indices, as_type, integer, integer_list, real_number
+from pytfjs.ops.operands import (
+    Integers,
+    as_indices,
+    as_type,
+    integer,
+    integer_list,
+    real_number,
+    zero_gradient_for,
+)
 
 __all__ = ["diag", "eye", "meshgrid", "one_hot"]
 
@@ -82,7 +90,7 @@ def one_hot(
     )
 
 
-gradient("OneHot")(no_gradient)
+zero_gradient_for("OneHot")
 
 
 def meshgrid(

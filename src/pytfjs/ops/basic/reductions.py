@@ -8,10 +8,9 @@ from pytfjs.engine.dispatch import run
 from pytfjs.engine.tape import Gradients, gradient
 from pytfjs.engine.tensor import Tensor
 from pytfjs.kernels.reduction import Axes, reduced_count
-from pytfjs.ops.basic.creation import no_gradient
 from pytfjs.ops.basic.logic import where
 from pytfjs.ops.binding import method
-from pytfjs.ops.operands import Integers, integer, integers
+from pytfjs.ops.operands import Integers, integer, integers, zero_gradient_for
 
 __all__ = ["all", "any", "argmax", "argmin", "max", "mean", "min", "prod", "sum"]
 
@@ -152,4 +151,4 @@ def argmin(x: TensorLike, axis: int = 0) -> Tensor:
     return run("ArgMin", as_tensor(x), axis=integer("argmin", "axis", axis))
 
 
-gradient("ArgMax", "ArgMin")(no_gradient)
+zero_gradient_for("ArgMax", "ArgMin")
