@@ -82,6 +82,11 @@ def test_pow_stays_precise_up_to_overflow():
     assert_within_ulps(tf.pow, np.pow, base, exponent)
 
 
+@pytest.mark.parametrize("name", ["sin", "cos", "tan"])
+def test_circular_function_is_precise_beside_its_zeros_and_poles(name):
+    assert_within_ulps(getattr(tf, name), FUNCTIONS[name], np.float32(np.arange(9000) * np.pi / 2))
+
+
 def test_saturating_functions_reach_their_limits_exactly():
     x = np.repeat(np.float32([-1e4, 1e4]), 2000)
     assert set(tf.tanh(x).array()) == set(tf.erf(x).array()) == {-1, 1}

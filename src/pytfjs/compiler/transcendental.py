@@ -59,10 +59,15 @@ def times_sign(x: Scalar, source: Scalar) -> Scalar:
     return bitcast(bitcast(x, "int32") ^ (bitcast(source, "int32") & SIGN_BIT), "float32")
 
 
+def nearest_integer(x: Scalar, factor: float) -> Scalar:
+    """`x * factor` as an int32, for products up to 2**22."""
+    # Adding 1.5 * 2**23 rounds to a whole number and leaves it in the low bits.
+    return bitcast(fma(x, factor, 1.5 * 2**23), "int32") - 0x4B400000
+
+
 def _in_doublings(x: Scalar) -> tuple[Scalar, Scalar]:
     """An integer `n` and a small `rest` such that `x` is `n * ln(2) + rest`."""
-    # Adding 1.5 * 2**23 rounds to a whole number and leaves it in the low bits.
-    exponent = bitcast(fma(x, math.log2(math.e), 1.5 * 2**23), "int32") - 0x4B400000
+    exponent = nearest_integer(x, math.log2(math.e))
     whole = cast(exponent, "float32")
     return exponent, fma(whole, -_LN2_LOW, fma(whole, -_LN2_HIGH, x))
 

@@ -3,15 +3,27 @@
 from __future__ import annotations
 
 import math
+from collections.abc import Callable
 from itertools import pairwise
 
 from pytfjs.compiler.language import bitcast, cast, fma, select, shift_right_unsigned, sqrt
 from pytfjs.compiler.scalar import Scalar, as_scalar
-from pytfjs.compiler.transcendental import INFINITY_BITS, magnitude_bits, polynomial, times_sign
+from pytfjs.compiler.transcendental import (
+    INFINITY_BITS,
+    magnitude_bits,
+    nearest_integer,
+    polynomial,
+    times_sign,
+)
 
 # The first 256 bits after the point of 2**-24 / (2 pi), in words.
 _TURN_BITS = 0x28_BE60DB93_91054A7F_09D5F47D_4D377036_D8A5664F_10E4107F_9458EAF7
 _TURN_WORDS = [(_TURN_BITS >> shift) % 2**32 for shift in range(224, -1, -32)]
+
+# pi / 2 in parts. All but the last have so few bits that their products with an angle below
+# 8192, counted in quarter turns, are exact.
+_QUARTER_TURN = (1608 / 2**10, 1015 / 2**21, -700 / 2**32, 6.07710051e-11)
+_LARGE_ANGLE_BITS = 0x46000000
 
 # In x**2: (sin(x) - x) / x**3 and cos(x) up to pi / 4, (atan(x) - x) / x**3 up to 1, and
 # (asin(x) - x) / x**3 up to 1 / 2.
@@ -52,7 +64,15 @@ def _high_word(small: Scalar, word: Scalar) -> Scalar:
 
 
 def _in_quarter_turns(x: Scalar) -> tuple[Scalar, Scalar]:
-    """`abs(x)` as quarter turns, in the top two bits of a word, and an angle within pi / 4.
+    """`abs(x)` as quarter turns, in the top two bits of a word, and an angle within pi / 4."""
+    quarters, angle = nearest_integer(abs(x), 2 / math.pi), abs(x)
+    for part in _QUARTER_TURN:
+        angle = fma(cast(quarters, "float32"), -part, angle)
+    return quarters << 30, angle
+
+
+def _large_in_quarter_turns(x: Scalar) -> tuple[Scalar, Scalar]:
+    """The same for any float from 1 up.
 
     The mantissa is multiplied, in fixed point, by just those bits of 1 / (2 pi) that give less
     than whole turns. That is as precise for 1e38 as for 1, and no fast math can disturb it.
@@ -67,34 +87,39 @@ def _in_quarter_turns(x: Scalar) -> tuple[Scalar, Scalar]:
     last = cast(shift_right_unsigned(third, 8), "float32") * 2.0**-24
     below = fma(cast(mantissa, "float32"), last, cast(low, "float32")) * (math.tau * 2.0**-64)
     angle = fma(cast(high - quarters, "float32"), math.tau * 2.0**-32, below)
-    is_small = bits < 0x3F490FDB  # pi / 4
-    angle = select(is_small, abs(x), select(bits < INFINITY_BITS, angle, math.nan))
-    return select(is_small, 0, quarters), angle
+    return quarters, select(bits < INFINITY_BITS, angle, math.nan)
 
 
-def _sine_and_cosine(angle: Scalar) -> tuple[Scalar, Scalar]:
-    return _odd_series(angle, angle * angle, _SIN), polynomial(angle * angle, _COS)
+def _of_size(x: Scalar, function: Callable[[Scalar, Scalar, Scalar], Scalar]) -> Scalar:
+    """A function of the quarter turns in `abs(x)`, and the sine and the cosine of the rest."""
+
+    def of_parts(quarters: Scalar, angle: Scalar) -> Scalar:
+        square = angle * angle
+        return function(quarters, _odd_series(angle, square, _SIN), polynomial(square, _COS))
+
+    large, usual = of_parts(*_large_in_quarter_turns(x)), of_parts(*_in_quarter_turns(x))
+    return select(magnitude_bits(x) >= _LARGE_ANGLE_BITS, large, usual, is_rare=True)
 
 
-def _sine_after(quarters: Scalar, angle: Scalar) -> Scalar:
-    sine, cosine = _sine_and_cosine(angle)
+def _sine(quarters: Scalar, sine: Scalar, cosine: Scalar) -> Scalar:
     return times_sign(select(quarters & 2**30 == 0, sine, cosine), quarters)
 
 
+def _tangent(quarters: Scalar, sine: Scalar, cosine: Scalar) -> Scalar:
+    is_even = quarters & 2**30 == 0
+    return select(is_even, sine, -cosine) / select(is_even, cosine, sine)
+
+
 def sin(x: Scalar) -> Scalar:
-    return times_sign(_sine_after(*_in_quarter_turns(x)), x)
+    return times_sign(_of_size(x, _sine), x)
 
 
 def cos(x: Scalar) -> Scalar:
-    quarters, angle = _in_quarter_turns(x)
-    return _sine_after(quarters + 2**30, angle)
+    return _of_size(x, lambda quarters, sine, cosine: _sine(quarters + 2**30, sine, cosine))
 
 
 def tan(x: Scalar) -> Scalar:
-    quarters, angle = _in_quarter_turns(x)
-    sine, cosine = _sine_and_cosine(angle)
-    is_even = quarters & 2**30 == 0
-    return times_sign(select(is_even, sine, -cosine) / select(is_even, cosine, sine), x)
+    return times_sign(_of_size(x, _tangent), x)
 
 
 def _angle_of(rise: Scalar, run: Scalar, diagonal: Scalar | None = None) -> Scalar:

@@ -119,17 +119,21 @@ def floor_div(a: Scalar, b: Scalar) -> Scalar:
     return cast(floor(a / b), "int32")
 
 
+def _remainder(a: Scalar, b: Scalar) -> Scalar:
+    """`a` less a multiple of `b`, exactly. That takes up to 23 bits off their quotient."""
+    quotient = rint(a / b)
+    return select(quotient == 0, a, fma(-quotient, b, a))
+
+
 @elementwise_kernel("Mod", np.mod)
 def mod(a: Scalar, b: Scalar) -> Scalar:
     _require_numbers(a, b)
     if a.dtype == b.dtype == "int32":
         return integer_divmod(a, b)[1]
-    rest = a
-    # Each round is exact and takes 23 bits off the quotient. A multiple of b goes first, so that
-    # no quotient overflows; for all but tiny divisors it is infinite and changes nothing.
-    for modulus in [b * 2.0**126] * 6 + [b] * 6:
-        quotient = rint(rest / modulus)
-        rest = select(quotient == 0, rest, fma(-quotient, modulus, rest))
+    # A multiple of b goes first, so that no quotient overflows. For all but tiny divisors it is
+    # infinite and changes nothing.
+    by_rounds = reduce(_remainder, [b * 2.0**126] * 6 + [b] * 6, a)
+    rest = select(abs(a / b) > 2.0**22, by_rounds, _remainder(a, b), is_rare=True)
     return select((rest != 0) & ((rest < 0) ^ (b < 0)), rest + b, rest)
 
 

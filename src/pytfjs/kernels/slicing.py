@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from functools import lru_cache
 from itertools import accumulate, pairwise
 from types import EllipsisType
@@ -12,12 +12,30 @@ import numpy as np
 
 from pytfjs.compiler.language import Array, Index, Scalar, compute, reshaped
 from pytfjs.core.dtypes import HostArray
-from pytfjs.core.shapes import Shape, normalize_axis
-from pytfjs.kernels.registration import kernel
+from pytfjs.core.registry import Attrs
+from pytfjs.core.shapes import Shape, Spec, normalize_axis
+from pytfjs.kernels.registration import F, kernel
 
 Numbers: TypeAlias = tuple[int, ...]
 # What NumPy calls a basic index.
 Subscript: TypeAlias = tuple[int | slice | EllipsisType | None, ...]
+
+
+def gives_little(_inputs: Sequence[Spec], outputs: Sequence[Spec], _attrs: Attrs) -> bool:
+    """Whether picking the results out of an array of any size is too little work to compile."""
+    return all(spec.size <= 2**14 for spec in outputs)
+
+
+def _slicing_kernel(name: str, in_numpy: Callable[..., Any]) -> Callable[[F], F]:
+    """NumPy serves where it gives views, since its strided copies are slow."""
+
+    def is_view(inputs: Sequence[Spec], outputs: Sequence[Spec], attrs: Attrs) -> bool:
+        if gives_little(inputs, outputs, attrs):
+            return True
+        parts = in_numpy(np.empty(inputs[0].shape, bool), **attrs)
+        return all(p.flags.c_contiguous for p in (parts if isinstance(parts, list) else [parts]))
+
+    return kernel(name, in_numpy, is_view=is_view)
 
 
 def selection(shape: Shape, subscript: Subscript) -> tuple[list[range], Shape]:
@@ -90,7 +108,7 @@ def _strided_slice_in_numpy(x: HostArray, **attrs: Any) -> Any:
     return x[strided_subscript(**attrs)]
 
 
-@kernel("StridedSlice", _strided_slice_in_numpy, is_view=True)
+@_slicing_kernel("StridedSlice", _strided_slice_in_numpy)
 def strided_slice(
     x: Array,
     *,
@@ -121,7 +139,7 @@ def slice_subscript(shape: Shape, begin: int | Numbers, size: int | Numbers | No
     return tuple(slice(start, whole if n == -1 else start + n) for start, n, whole in axes)
 
 
-@kernel("Slice", lambda x, begin, size=None: x[slice_subscript(x.shape, begin, size)], is_view=True)
+@_slicing_kernel("Slice", lambda x, begin, size=None: x[slice_subscript(x.shape, begin, size)])
 def slice_of(x: Array, *, begin: int | Numbers, size: int | Numbers | None = None) -> Array:
     return subscripted(x, slice_subscript(x.shape, begin, size))
 
@@ -145,12 +163,12 @@ def _split_in_numpy(x: HostArray, num_or_size_splits: int | Numbers, axis: int =
     return [x[part] for part in _split_subscripts(x.shape, num_or_size_splits, axis)]
 
 
-@kernel("SplitV", _split_in_numpy, is_view=True)
+@_slicing_kernel("SplitV", _split_in_numpy)
 def split(x: Array, *, num_or_size_splits: int | Numbers, axis: int = 0) -> list[Array]:
     return [subscripted(x, part) for part in _split_subscripts(x.shape, num_or_size_splits, axis)]
 
 
-@kernel("Unpack", lambda value, axis=0: list(np.moveaxis(value, axis, 0)), is_view=True)
+@_slicing_kernel("Unpack", lambda value, axis=0: list(np.moveaxis(value, axis, 0)))
 def unpack(value: Array, *, axis: int = 0) -> list[Array]:
     before = (slice(None),) * normalize_axis(axis, value.rank)
     return [subscripted(value, (*before, row)) for row in range(value.shape[axis])]
