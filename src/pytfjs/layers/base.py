@@ -64,6 +64,7 @@ class Layer(Configurable):
     supports_masking: ClassVar[bool] = False
     # Whether its first argument is a list of tensors.
     takes_list: ClassVar[bool] = False
+    is_model: ClassVar[bool] = False
 
     def __init__(
         self,

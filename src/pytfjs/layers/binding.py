@@ -128,7 +128,7 @@ def _choice(
     if key.isdecimal() and not is_anonymous:
         return _numbered([slot.weight for slot in slots], key)
     free = [slot.weight for slot in slots if slot.weight not in found]
-    # Several weights of one layer with one key, such as the kernels of stacked cells, come in order.
+    # Weights of one layer with one key, such as the kernels of stacked cells, come in order.
     if alike := [weight for weight in free if weight.key == key]:
         return alike[0] if len(alike) == 1 or not is_anonymous else None
     keys = {slot.weight.key for slot in slots}

@@ -30,16 +30,15 @@ _DIFFERENT_IN_KERAS = ("CenterCrop", "GlobalAveragePooling1D", "Resizing", "Stac
 _MERGES = ("Add", "Average", "Concatenate", "Maximum", "Minimum", "Multiply", "Subtract")
 # Options of Keras 2 that would change the result, and those of Keras 3 that would not.
 _UNSUPPORTED = ("causal", "rms_scaling", "time_major")
-_IRRELEVANT = frozenset(
-    ["autocast", "build_config", "fill_mode", "flash_attention", "implementation", "optional", "ragged", "renorm_momentum", "seed", "sparse", "synchronized", "use_cudnn"]
-)
+_IRRELEVANT = {"autocast", "build_config", "fill_mode", "flash_attention", "implementation"}
+_IRRELEVANT |= {"optional", "renorm_momentum", "seed", "sparse", "synchronized", "use_cudnn"}
 
 
 def dialect_of(keras_version: object) -> Dialect:
     """TF.js writes `tfjs-layers 4.22.0` for the version, and Keras `2.15.0` or `2.2.4-tf`."""
     numbers = re.match(r"(\d+)\.(\d+)\S*?(-tf)?$", str(keras_version))
     if numbers is None:
-        return TfjsDialect()
+        return TfjsDialect() if str(keras_version).startswith("tfjs") else CommonDialect()
     if int(numbers[1]) >= 3:
         return Keras3Dialect()
     return Keras2Dialect(is_on_tensorflow2=bool(numbers[3]) or int(numbers[2]) >= 3)
@@ -88,7 +87,10 @@ class CommonDialect(Dialect):
 
 
 class TfjsDialect(CommonDialect):
-    pass
+    def built_in(self, name: str, config: Config) -> tuple[str, Config]:
+        if name == "DepthwiseConv2D":
+            config.pop("dilation_rate", None)  # TF.js saves the option, and never uses it
+        return super().built_in(name, config)
 
 
 class KerasDialect(CommonDialect):

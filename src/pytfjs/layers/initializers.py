@@ -13,6 +13,7 @@ from pytfjs.engine.convert import TensorLike, as_tensor
 from pytfjs.engine.tensor import Tensor
 from pytfjs.layers.options import Configurable
 from pytfjs.layers.serialization import built_in, from_spec
+from pytfjs.ops.special.seeding import numpy_generator
 
 
 class Initializer(Configurable):
@@ -88,7 +89,7 @@ class _Random(Initializer):
     seed: int | None = None
 
     def generator(self) -> "np.random.Generator":
-        return np.random.default_rng(None if self.seed is None else self.seed % 2**64)
+        return numpy_generator(self.seed)
 
     def truncated_normal(self, shape: Shape) -> HostArray:
         generator = self.generator()

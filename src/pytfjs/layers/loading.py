@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import json
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from typing import Any
@@ -28,19 +27,16 @@ _MALFORMED = (TypeError, LookupError, AttributeError, ArithmeticError, RuntimeEr
 
 
 def load_layers_model(
-    source: Source,
-    custom_objects: Mapping[str, Any] | None = None,
-    strict: bool = True,
-    **options: Any,
+    source: Source, custom_objects: Mapping[str, Any] | None = None, strict: bool = True
 ) -> LayersModel:
     """Load a model that TF.js saved, or that its converter made from a Keras model.
 
     `custom_objects` gives your classes by their names in the file, your activation functions
     likewise, and a function for each Lambda layer by the layer's name. With `strict=False`, the
     file may hold weights that no layer has, and lack others, which then start afresh with a
-    warning. Other options are those of `tf.io.read_artifacts`.
+    warning.
     """
-    return layers_model_from(read_artifacts(source, **options), custom_objects, strict)
+    return layers_model_from(read_artifacts(source), custom_objects, strict)
 
 
 def layers_model_from(
@@ -52,23 +48,24 @@ def layers_model_from(
     with _as_model_error(artifacts.name):
         model = _read_topology(artifacts.topology, custom_objects or {})
         bind_weights(model, artifacts.weights, strict)
+    model.user_defined_metadata = artifacts.fields.get("userDefinedMetadata")
+    model.side_files = dict(artifacts.side_files)
     return model
 
 
-def model_from_json(
-    topology: Mapping[str, Any] | str, custom_objects: Mapping[str, Any] | None = None
+def untrained_model_from(
+    artifacts: ModelArtifacts, custom_objects: Mapping[str, Any] | None = None
 ) -> LayersModel:
-    """A model with new weights, from what `to_json` gives or from the content of a model.json."""
-    with _as_model_error("model_from_json"):
-        document = json.loads(topology) if isinstance(topology, str) else topology
-        model = _read_topology(document.get("modelTopology", document), custom_objects or {})
+    """The topology alone, with new weights."""
+    with _as_model_error(artifacts.name):
+        model = _read_topology(artifacts.topology, custom_objects or {})
         initialize(model.weights)
     return model
 
 
 def _read_topology(topology: object, custom_objects: Mapping[str, Any]) -> LayersModel:
     outer = keys_in_snake_case(topology)
-    context = Reading(dialect_of(outer.get("keras_version")), custom_objects)
+    context = Reading(dialect_of(outer.get("keras_version")), custom_objects, shared={})
     with setting(reading, context), setting(values_follow, True):
         model = from_spec(Layer, outer.get("model_config", outer))
     if not isinstance(model, LayersModel):

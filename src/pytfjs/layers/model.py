@@ -2,9 +2,11 @@
 
 from __future__ import annotations
 
+import json
 import math
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from functools import cached_property
+from types import MappingProxyType
 from typing import Any, Self
 
 import numpy as np
@@ -14,16 +16,19 @@ from pytfjs.engine.convert import as_tensor
 from pytfjs.engine.jit import Jitted
 from pytfjs.engine.state import per_thread
 from pytfjs.engine.tensor import Tensor, from_host
+from pytfjs.io import Target, write_artifacts
 from pytfjs.layers.base import Layer
 from pytfjs.layers.network import Network
+from pytfjs.layers.options import Config
 from pytfjs.layers.serialization import built_in
+from pytfjs.layers.summary import summary_lines
 from pytfjs.layers.symbolic import (
     SymbolicTensor,
     alone_or_list,
     leaves_of,
     shapes_agree,
 )
-from pytfjs.layers.topology import read_graph
+from pytfjs.layers.topology import read_graph, write_graph
 from pytfjs.layers.variables import LayerVariable
 
 # `predict` takes at least TF.js's 32 rows at a time, and more while its tensors stay this small.
@@ -42,8 +47,11 @@ class LayersModel(Layer):
     """
 
     class_name = "Model"
-    supports_masking = True
-    takes_list = True
+    is_model = supports_masking = takes_list = True
+
+    # What came with the model's files, and is saved with it again.
+    user_defined_metadata = None
+    side_files = MappingProxyType[str, bytes]({})
 
     def __init__(self, inputs: Any, outputs: Any, name: str | None = None) -> None:
         super().__init__(name=name)
@@ -61,6 +69,9 @@ class LayersModel(Layer):
         used = set(model.network.layers)
         model.network.layers = [layer for layer in layers if layer in used]
         return model
+
+    def get_config(self) -> Config:
+        return {"name": self.name, **write_graph(self.network)}
 
     def __getstate__(self) -> dict[str, Any]:
         return {k: v for k, v in super().__getstate__().items() if k != "_compiled"}
@@ -118,6 +129,33 @@ class LayersModel(Layer):
     def named_weights(self, scope: str = "") -> Iterator[tuple[str, LayerVariable]]:
         for layer in self.layers:
             yield from layer.named_weights(layer.name)
+
+    def summary(self, print_fn: Callable[[str], object] = print) -> None:
+        """Print a table of the layers, their output shapes and their numbers of weights."""
+        for line in summary_lines(self):
+            print_fn(line)
+
+    # Saving
+
+    def save(self, target: Target, for_tfjs: bool = True, **options: Any) -> Any:
+        """Write the model to a folder, a .json path or a .zip, so that TF.js computes the same.
+
+        If TF.js cannot, this raises a ValueError and writes nothing. `for_tfjs=False` saves any
+        model exactly as it is, for pytfjs alone. Other options are those of `tf.io.write_artifacts`.
+        """
+        from pytfjs.layers.saving import artifacts_of  # it builds on this module
+
+        artifacts = artifacts_of(self, for_tfjs)
+        if self.user_defined_metadata is not None:
+            artifacts.fields["userDefinedMetadata"] = self.user_defined_metadata
+        artifacts.side_files = dict(self.side_files)
+        return write_artifacts(artifacts, target, **options)
+
+    def to_json(self) -> str:
+        """The topology without the weights, for `tf.models.model_from_json`."""
+        from pytfjs.layers.saving import artifacts_of
+
+        return json.dumps(artifacts_of(self, for_tfjs=False).topology)
 
     # As a layer
 

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from contextvars import ContextVar
-from typing import Any, NamedTuple, TypeVar
+from typing import Any, NamedTuple, TypeVar, cast
 
 from pytfjs.layers.options import Config, Configurable
 from pytfjs.layers.spelling import folded, snake_case
@@ -44,6 +44,8 @@ class Reading(NamedTuple):
     custom_objects: Mapping[str, Any] = {}
     # How many models enclose the layer that is being read.
     depth: int = 0
+    # The objects that the file spells out more than once, by their ids.
+    shared: dict[Any, Any] | None = None
 
 
 reading: ContextVar[Reading] = ContextVar("reading", default=Reading())  # noqa: B039
@@ -89,9 +91,18 @@ def from_spec(kind: type[C], spec: object) -> C:
     if isinstance(spec, kind):
         return spec
     entry = keys_in_snake_case({"class_name": spec} if isinstance(spec, str) else spec)
+    shared, identity = reading.get().shared, entry.get("shared_object_id")
+    if shared is None or identity is None:
+        return _from_entry(kind, entry)
+    if not isinstance(shared.get(identity), kind):
+        shared[identity] = _from_entry(kind, entry)
+    return cast(C, shared[identity])
+
+
+def _from_entry(kind: type[C], entry: Config) -> C:
     name, config = entry.get("class_name"), entry.get("config") or {}
     if not isinstance(name, str):
-        raise ValueError(f"a {kind.__name__.lower()} needs a class_name, got {spec!r:.80}")
+        raise ValueError(f"a {kind.__name__.lower()} needs a class_name, got {entry!r:.80}")
     # Early TF.js and Keras wrote a Sequential's layers in place of its config.
     config = keys_in_snake_case({"layers": config} if isinstance(config, list) else config)
     if "build_config" in entry:

@@ -11,6 +11,7 @@ from pytfjs.layers.base import Layer
 from pytfjs.layers.catalog.inputs import InputLayer
 from pytfjs.layers.model import LayersModel
 from pytfjs.layers.network import Network, naming
+from pytfjs.layers.options import Config, to_json
 from pytfjs.layers.serialization import built_in
 from pytfjs.layers.symbolic import FreeShape, SymbolicTensor
 from pytfjs.layers.topology import read_layers
@@ -28,7 +29,9 @@ class Sequential(LayersModel):
 
     takes_list = False
 
-    def __init__(self, layers: Iterable[Layer] = (), name: str | None = None) -> None:
+    def __init__(
+        self, layers: Iterable[Layer | SymbolicTensor] = (), name: str | None = None
+    ) -> None:
         Layer.__init__(self, name=name)
         self._layers: list[Layer] = []
         # The input, and each layer's output. Empty while the input's shape is unknown.
@@ -43,6 +46,10 @@ class Sequential(LayersModel):
         if shape:
             model.build(shape)
         return model
+
+    def get_config(self) -> Config:
+        shape = to_json(self.inputs[0].shape) if self.built else None
+        return {"name": self.name, "layers": to_json(self._layers), "build_input_shape": shape}
 
     @cached_property
     def network(self) -> Network:  # type: ignore[override]

@@ -9,9 +9,10 @@ from typing import Any, NamedTuple
 from pytfjs.io.bounds import limits
 from pytfjs.layers.base import Layer
 from pytfjs.layers.catalog.inputs import InputLayer
-from pytfjs.layers.network import naming
+from pytfjs.layers.network import Network, naming
+from pytfjs.layers.options import Config, to_json
 from pytfjs.layers.serialization import all_from_specs, keys_in_snake_case, reading, setting
-from pytfjs.layers.symbolic import SymbolicTensor, leaves_of, replaced
+from pytfjs.layers.symbolic import Node, SymbolicTensor, alone_or_list, leaves_of, replaced
 
 _IMPLIED_MASKS = ("mask", "query_mask", "key_mask", "value_mask")
 
@@ -86,7 +87,7 @@ def _arguments(node: Any, layer: Layer) -> tuple[Sequence[Any], dict[str, Any]]:
     if isinstance(node, dict):
         args, kwargs = _decoded(node.get("args", [])), _decoded(node.get("kwargs", {}))
         # Keras 3 records the default of `training`, and overrides it whenever the model runs.
-        if not _is_model(layer) or kwargs.get("training"):
+        if not layer.is_model or kwargs.get("training"):
             kwargs.pop("training", None)
     else:
         # Keras 2 and TF.js list the first argument's tensors, each with all other arguments.
@@ -122,15 +123,11 @@ def _decoded(value: Any) -> Any:
     return value
 
 
-def _is_model(layer: Layer | None) -> bool:
-    return layer is not None and layer.class_name in ("Model", "Sequential")
-
-
 def _count_nodes_from_zero(references: list[Reference], layers: Mapping[str, Layer]) -> None:
     """Most writers, but not all, count a nested model's own graph as its first call."""
     from_zero = {reference.layer for reference in references if reference.node == 0}
     for reference in references:
-        if reference.layer not in from_zero and _is_model(layers.get(reference.layer)):
+        if reference.layer not in from_zero and layers.get(reference.layer, Layer).is_model:
             reference.node -= 1
 
 
@@ -187,3 +184,44 @@ def _tensor(reference: Reference, results: _Results) -> SymbolicTensor:
         place = f"output {reference.output} of call {reference.node}"
         raise ValueError(f"the model reads {place} of layer {reference.layer!r}, which is absent")
     return outputs[reference.output]
+
+
+def write_graph(network: Network) -> Config:
+    """The inverse of `read_graph`, in the form that TF.js reads wherever that can say it."""
+    sources = [_source_of(x) for x in network.inputs]
+    places = {x: [layer.name, 0, 0] for x, layer in zip(network.inputs, sources, strict=True)}
+    calls: dict[Layer, list[Any]] = defaultdict(list)
+    for node in network.nodes:
+        number = len(calls[node.layer]) + node.layer.is_model
+        places |= {y: [node.layer.name, number, i] for i, y in enumerate(node.outputs)}
+        calls[node.layer].append(_encoded(node, places))
+    listed = set(network.layers)
+    return {
+        "layers": [
+            {"name": layer.name, **to_json(layer), "inbound_nodes": calls[layer]}
+            for layer in [*(source for source in sources if source not in listed), *network.layers]
+        ],
+        "input_layers": [places[x] for x in network.inputs],
+        "output_layers": [places[y] for y in network.outputs],
+    }
+
+
+def _source_of(x: SymbolicTensor) -> Layer:
+    if isinstance(x.source_layer, InputLayer):
+        return x.source_layer
+    return InputLayer(batch_input_shape=x.shape, dtype=x.dtype, name=x.name)
+
+
+def has_plain_form(node: Node) -> bool:
+    """Whether its tensors are all of its first argument, as TF.js needs them to be."""
+    return len(node.args) == 1 and alone_or_list(node.inputs) == _if_symbolic(node.args[0])
+
+
+def _if_symbolic(argument: Any) -> Any:
+    return argument if all(isinstance(x, SymbolicTensor) for x in leaves_of(argument)) else None
+
+
+def _encoded(node: Node, places: Mapping[SymbolicTensor, list[Any]]) -> Any:
+    if has_plain_form(node):
+        return [[*places[x], to_json(node.kwargs)] for x in node.inputs]
+    return to_json(replaced({"args": node.args, "kwargs": node.kwargs}, places.__getitem__))

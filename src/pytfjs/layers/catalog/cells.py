@@ -191,7 +191,7 @@ class SimpleRNNCell(SimpleOptions, BuiltInCell):
 
 @built_in
 class GRUCell(GRUOptions, BuiltInCell):
-    """A gated recurrent unit. Its kernels hold the update gate, the reset gate and the candidate."""
+    """A gated recurrent unit. Its kernels hold the update and reset gates, and the candidate."""
 
     gates = 3
 

@@ -5,6 +5,7 @@ from typing import Literal
 import pytfjs as tf
 from pytfjs.core.shapes import Shape
 from pytfjs.engine.tensor import Tensor
+from pytfjs.layers.activations import activate
 from pytfjs.layers.catalog.linear import Biased, KernelOptions, as_float, declared_weight
 from pytfjs.layers.catalog.spatial import Spatial, per_axis, window_count
 from pytfjs.layers.constraints import ConstraintLike
@@ -43,6 +44,7 @@ class _Convolution(Biased, Spatial):
             per_axis(self, "strides", self.rank),
             per_axis(self, "dilation_rate", self.rank),
         )
+        self.is_dilated = max(self._dilations) > 1
         if self.padding == "causal" and self.rank != 1:
             raise ValueError(f"{self.class_name}: only 1-D convolutions have causal padding")
 
@@ -67,9 +69,11 @@ class _Convolution(Biased, Spatial):
     def transform(self, x: Tensor) -> Tensor:
         if self.padding == "causal":
             x = tf.pad(x, [(0, 0), ((self._window[0] - 1) * self._dilations[0], 0), (0, 0)])
-        return self.finish(
-            self.filtered(as_float(x), "same" if self.padding == "same" else "valid")
-        )
+        y = self.filtered(as_float(x), "same" if self.padding == "same" else "valid")
+        return y if self.bias is None else y + self.bias
+
+    def call(self, x: Tensor) -> Tensor:
+        return activate(self.activation, super().call(x))
 
 
 class Conv(KernelOptions, _Convolution):

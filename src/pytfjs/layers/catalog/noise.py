@@ -15,6 +15,7 @@ from pytfjs.layers.catalog.spatial import DataFormat
 from pytfjs.layers.options import Configurable, Count, Rate
 from pytfjs.layers.serialization import built_in
 from pytfjs.layers.symbolic import InputSpec
+from pytfjs.ops.special.seeding import numpy_generator
 
 # Where SELU levels off.
 _SELU_FLOOR = -1.7580993408473766
@@ -27,7 +28,7 @@ class Seeded(Configurable):
 
     @cached_property
     def _stream(self) -> "np.random.Generator | None":
-        return None if self.seed is None else np.random.default_rng(self.seed % 2**64)
+        return None if self.seed is None else numpy_generator(self.seed)
 
     def uniform(self, shape: Sequence[int], low: float = 0, high: float = 1) -> Tensor:
         return tf.random_uniform(shape, low, high, "float32", self._stream)

@@ -1,0 +1,148 @@
+"""A layers model as the content of its files."""
+
+from __future__ import annotations
+
+import copy
+import re
+from collections import Counter
+from typing import Any
+
+import numpy as np
+
+from pytfjs.io import ModelArtifacts
+from pytfjs.layers.base import Layer
+from pytfjs.layers.catalog.inputs import InputLayer
+from pytfjs.layers.catalog.recurrent import RNN
+from pytfjs.layers.catalog.wrappers import Bidirectional, TimeDistributed
+from pytfjs.layers.dialects import HIDDEN_REGULARIZER
+from pytfjs.layers.initializers import Initializer
+from pytfjs.layers.model import LayersModel
+from pytfjs.layers.options import Config, to_json
+from pytfjs.layers.portable import NotInTfjs, lacking, lacking_masks
+from pytfjs.layers.rewriting import Rewriter, with_tfjs_gates
+from pytfjs.layers.serialization import built_in_class, is_built_in
+from pytfjs.layers.stack import Sequential
+from pytfjs.layers.symbolic import FreeShape, SymbolicTensor
+
+
+def artifacts_of(model: LayersModel, for_tfjs: bool) -> ModelArtifacts:
+    copier = _Copier(for_tfjs)
+    twin = copier.model(model)
+    if copier.reasons:
+        raise NotInTfjs(copier.reasons)
+    topology = to_json(twin)
+    _finish(topology, copier.shared)
+    topology |= {"keras_version": "pytfjs", "backend": "pytfjs"}
+    names = {weight: name for name, weight in twin.named_weights()}
+    weights = {names[weight]: np.asarray(weight) for weight in twin.weights}
+    return ModelArtifacts(topology=topology, weights=weights)
+
+
+class _Copier:
+    """Builds the model again from copies of its layers, which share their weights with it.
+
+    The copies have names that are unique among nested models too, since the weights' names follow
+    from them, and for TF.js they are rewritten into what it has.
+    """
+
+    def __init__(self, for_tfjs: bool) -> None:
+        self._for_tfjs = for_tfjs
+        self._twins: dict[Layer, Layer] = {}
+        self._holders: dict[Layer, Layer] = {}
+        self._names: Counter[str] = Counter()
+        self.reasons: list[str] = []
+        # The names of layers that are part of more than one model.
+        self.shared: set[str] = set()
+
+    def model(self, model: LayersModel) -> LayersModel:
+        inputs = [self._input(x.name, x.shape, x.dtype) for x in model.inputs]
+        has_masks = any(y.is_masked for node in model.network.nodes for y in node.outputs)
+
+        def step(layer: Layer, /, *args: Any, **kwargs: Any) -> Any:
+            return self._apply(layer, model, has_masks, args, kwargs)
+
+        twin = self._checked(inputs, model.network.evaluate(inputs, step), model.name)
+        if self._for_tfjs:
+            self.reasons += lacking_masks(model.network)
+        nodes = twin.network.nodes
+        if not isinstance(model, Sequential) or not nodes or any(len(n.inputs) > 1 for n in nodes):
+            return twin
+        layers, (x,) = [node.layer for node in nodes], inputs
+        # TF.js would give the input's dtype to the first layer's weights.
+        if isinstance(model.layers[0], InputLayer) or x.dtype != "float32":
+            return Sequential([x, *layers], twin.name)
+        layers[0].batch_input_shape = x.shape
+        return Sequential(layers, twin.name)
+
+    def _checked(self, inputs: list[SymbolicTensor], outputs: Any, name: str) -> LayersModel:
+        twin = LayersModel(inputs, outputs, self._claim_name(name))
+        if self._for_tfjs:
+            self.reasons += lacking(twin.network)
+        return twin
+
+    def _input(self, name: str, shape: FreeShape, dtype: Any = "float32") -> SymbolicTensor:
+        return InputLayer(name=self._claim_name(name), batch_input_shape=shape, dtype=dtype).tensor
+
+    def _claim_name(self, wanted: str) -> str:
+        name = stem = (
+            re.sub(r"^[^A-Za-z0-9]|[^-A-Za-z0-9._/]", "x", wanted) if self._for_tfjs else wanted
+        )
+        while name in self._names:
+            self._names[stem] += 1
+            name = f"{stem}_{self._names[stem]}"
+        self._names[name] += 1
+        return name
+
+    def _apply(self, layer: Layer, holder: Layer, has_masks: bool, args: Any, kwargs: Any) -> Any:
+        if layer not in self._twins:
+            self._twins[layer] = self._twin(layer, has_masks, args[0])
+        twin = self._twins[layer]
+        if self._holders.setdefault(layer, holder) is not holder and layer.weights:
+            self.shared.add(twin.name)
+            if self._for_tfjs:
+                self.reasons.append(f"a layer in two nested models (layer {layer.name!r})")
+        if self._for_tfjs and is_built_in(layer):
+            return Rewriter(layer, twin, self._claim_name, has_masks).apply(*args, **kwargs)
+        return twin.apply(*args, **kwargs)
+
+    def _twin(self, layer: Layer, has_masks: bool, x: Any) -> Layer:
+        if isinstance(layer, LayersModel):
+            return self.model(layer)
+        twin = self._recurrent(layer) if isinstance(layer, RNN) else copy.copy(layer)
+        vars(twin).update(
+            name=self._claim_name(layer.name), dtype="float32", batch_input_shape=None
+        )
+        if isinstance(twin, Bidirectional):
+            twin.layer, twin.backward_layer = map(
+                self._recurrent, (twin.layer, twin.backward_layer)
+            )
+        elif isinstance(twin, TimeDistributed):
+            step = self._input(f"{twin.name}_step", (None, *x.shape[2:]))
+            y = self._apply(twin.layer, layer, has_masks, (step,), {})
+            inner = self._checked([step], y, f"{twin.name}_steps")
+            twin.layer = inner.layers[1] if len(inner.layers) == 2 else inner
+        return twin
+
+    def _recurrent(self, layer: RNN) -> RNN:
+        twin = with_tfjs_gates(layer) if self._for_tfjs else copy.copy(layer)
+        twin.unroll = False  # TF.js warns of it at every call
+        return twin
+
+
+def _finish(topology: Config, shared: set[str]) -> None:
+    """Leave out of every layer's config what would stop a reader for no good reason."""
+    pending: list[Any] = [topology]
+    while pending:
+        item = pending.pop()
+        if isinstance(item, list):
+            pending += item
+        elif isinstance(item, dict) and isinstance(config := item.get("config"), dict):
+            if config.get("name") in shared:
+                item["shared_object_id"] = config["name"]
+            if config.get("activity_regularizer"):
+                config[HIDDEN_REGULARIZER] = config.pop("activity_regularizer")
+            for key in [key for key in config if key.endswith("_initializer") and config[key]]:
+                name = config[key]["class_name"] if isinstance(config[key], dict) else config[key]
+                if not built_in_class(Initializer, str(name)):
+                    del config[key]
+            pending += config.values()
