@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import json
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from typing import Any
@@ -53,12 +54,20 @@ def layers_model_from(
     return model
 
 
-def untrained_model_from(
-    artifacts: ModelArtifacts, custom_objects: Mapping[str, Any] | None = None
+def model_from_json(
+    topology: Mapping[str, Any] | str, custom_objects: Mapping[str, Any] | None = None
 ) -> LayersModel:
-    """The topology alone, with new weights."""
-    with _as_model_error(artifacts.name):
-        model = _read_topology(artifacts.topology, custom_objects or {})
+    """A model with new weights, from what `to_json` gives or from a `modelTopology`.
+
+    >>> model = tf.sequential([tf.layers.dense(units=2, input_shape=[3])])
+    >>> tf.models.model_from_json(model.to_json()).count_params()
+    8
+    """
+    with _as_model_error("model_from_json"):
+        document = json.loads(topology) if isinstance(topology, str) else topology
+        if document.get("weightsManifest"):
+            raise ValueError("it names weights, which only tf.load_layers_model reads")
+        model = _read_topology(document.get("modelTopology", document), custom_objects or {})
         initialize(model.weights)
     return model
 

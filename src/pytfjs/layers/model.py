@@ -141,7 +141,7 @@ class LayersModel(Layer):
         """Write the model to a folder, a .json path or a .zip, so that TF.js computes the same.
 
         If TF.js cannot, this raises a ValueError and writes nothing. `for_tfjs=False` saves any
-        model exactly as it is, for pytfjs alone. Other options are those of `tf.io.write_artifacts`.
+        model as it is, for pytfjs alone. Other options are those of `tf.io.write_artifacts`.
         """
         from pytfjs.layers.saving import artifacts_of  # it builds on this module
 
