@@ -36,8 +36,8 @@ def gradient(*kernel_names: str) -> Callable[[F], F]:
     """Register a function as the gradient of kernels.
 
     It takes `dy` (or `dys`, a list, for a kernel with several results), and then by name what it
-    needs: an input `x`, only its `x_spec`, an attribute, the kernel's `result` (or `results`), or
-    `tracked`, which tells for each input whether its gradient will be asked for.
+    needs: an input `x`, only its `x_spec`, an attribute or all `attrs`, the kernel's `result` (or
+    `results`), or `tracked`, which tells for each input whether its gradient will be asked for.
     It returns a thunk for each input by name, or a list of them for a variadic input. An input
     that it leaves out has no gradient.
     """
@@ -66,8 +66,9 @@ def _backward_of(
         return missing
     names, rest_name = kernel.input_names, kernel.rest_name
     rest = inputs[len(names) :]
-    known: dict[str, Any] = {**kernel.attr_defaults, **attrs, "results": list(outputs)}
-    known.update(result=outputs[0], tracked=tracked)
+    attrs = {**kernel.attr_defaults, **attrs}
+    known: dict[str, Any] = {**attrs, "attrs": attrs, "tracked": tracked}
+    known.update(result=outputs[0], results=list(outputs))
     for name, tensor in zip(names, inputs, strict=False):
         known[name], known[name + "_spec"] = tensor, tensor.spec
     if rest_name:

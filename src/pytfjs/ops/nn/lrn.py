@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from pytfjs.core.registry import Attrs
 from pytfjs.engine.convert import TensorLike, as_tensor
 from pytfjs.engine.dispatch import run
 from pytfjs.engine.gradients import grads
@@ -28,45 +29,30 @@ def local_response_normalization(
 
 
 @gradient("LRN")
-def lrn_gradient(
-    dy: Tensor, x: Tensor, depth_radius: int, bias: float, alpha: float, beta: float
-) -> Gradients:
-    attrs = {"depth_radius": depth_radius, "bias": bias, "alpha": alpha, "beta": beta}
+def lrn_gradient(dy: Tensor, x: Tensor, attrs: Attrs) -> Gradients:
     return {"x": lambda: run("LRNBackward", x, dy, **attrs)}
 
 
 @gradient("LRNBackward")
-def lrn_backward_gradient(
-    ddx: Tensor, x: Tensor, dy: Tensor, depth_radius: int, bias: float, alpha: float, beta: float
-) -> Gradients:
-    attrs = {"depth_radius": depth_radius, "bias": bias, "alpha": alpha, "beta": beta}
+def lrn_backward_gradient(ddx: Tensor, x: Tensor, dy: Tensor, attrs: Attrs) -> Gradients:
     in_two_steps = grads(lambda x, dy: run("LRNGrad", x, run("LRN", x, **attrs), dy, **attrs))
     for_x, for_dy = in_two_steps([x, dy], ddx)
     return {"x": lambda: for_x, "dy": lambda: for_dy}
 
 
 @gradient("LRNGrad")
-def lrn_grad_gradient(
-    ddx: Tensor,
-    x: Tensor,
-    y: Tensor,
-    dy: Tensor,
-    depth_radius: int,
-    bias: float,
-    alpha: float,
-    beta: float,
-) -> Gradients:
-    def window_sum(values: Tensor) -> Tensor:
-        return run("WindowSum", values, depth_radius=depth_radius)
-
-    norm = bias + alpha * window_sum(x * x)
-    scale = run("LRNScale", x, depth_radius=depth_radius, bias=bias, alpha=alpha, beta=beta)
+def lrn_grad_gradient(ddx: Tensor, x: Tensor, y: Tensor, dy: Tensor, attrs: Attrs) -> Gradients:
+    alpha, beta = attrs["alpha"], attrs["beta"]
+    norm = attrs["bias"] + alpha * _window_sum(x * x, attrs)
+    scale = run("LRNScale", x, **attrs)
     shares = dy * y / norm
-    d_shares = -2 * alpha * beta * window_sum(ddx * x)
+    d_shares = -2 * alpha * beta * _window_sum(ddx * x, attrs)
 
     def for_x() -> Tensor:
         d_norm = -(beta * ddx * dy * scale + d_shares * shares) / norm
-        return 2 * alpha * (x * window_sum(d_norm) - beta * ddx * window_sum(shares))
+        return (
+            2 * alpha * (x * _window_sum(d_norm, attrs) - beta * ddx * _window_sum(shares, attrs))
+        )
 
     return {
         "x": for_x,
@@ -76,16 +62,16 @@ def lrn_grad_gradient(
 
 
 @gradient("WindowSum")
-def window_sum_gradient(dy: Tensor, depth_radius: int) -> Gradients:
-    return {"x": lambda: run("WindowSum", dy, depth_radius=depth_radius)}
+def window_sum_gradient(dy: Tensor, attrs: Attrs) -> Gradients:
+    return {"x": lambda: _window_sum(dy, attrs)}
 
 
 @gradient("LRNScale")
-def lrn_scale_gradient(
-    dy: Tensor, x: Tensor, depth_radius: int, bias: float, alpha: float, beta: float
-) -> Gradients:
-    def for_x() -> Tensor:
-        slope = run("LRNScale", x, depth_radius=depth_radius, bias=bias, alpha=alpha, beta=beta + 1)
-        return -2 * alpha * beta * x * run("WindowSum", dy * slope, depth_radius=depth_radius)
+def lrn_scale_gradient(dy: Tensor, x: Tensor, attrs: Attrs) -> Gradients:
+    alpha, beta = attrs["alpha"], attrs["beta"]
+    slope = run("LRNScale", x, **{**attrs, "beta": beta + 1})
+    return {"x": lambda: -2 * alpha * beta * x * _window_sum(dy * slope, attrs)}
 
-    return {"x": for_x}
+
+def _window_sum(x: Tensor, attrs: Attrs) -> Tensor:
+    return run("WindowSum", x, depth_radius=attrs["depth_radius"])
