@@ -79,7 +79,7 @@ def test_batch_keeps_the_form_and_makes_tensors():
 
 @pytest.mark.parametrize(
     ("other", "cause"),
-    [({"x": None}, r"\['x'\].*missing"), ({"x": [1, 2]}, r"\['x'\].*length"), ({"y": 1}, "keys")],
+    [({"x": None}, r"\['x'\].*missing"), ({"x": [1, 2]}, r"\['x'\].*shape"), ({"y": 1}, "keys")],
 )
 def test_batch_names_what_does_not_stack(other, cause):
     with pytest.raises(ValueError, match=cause):

@@ -26,8 +26,7 @@ def stack(rows: Sequence[Any], path: str = "element") -> Any:
     try:
         return _as_one_tensor(rows)
     except (TypeError, ValueError) as error:
-        cause = "a value is missing" if any(row is None for row in rows) else error
-        raise ValueError(f"batch: {path} cannot be stacked: {cause}") from error
+        raise ValueError(f"batch: {path} cannot be stacked: {error}") from error
 
 
 def rebuilt(like: Any, parts: list[Any]) -> Any:
@@ -43,8 +42,18 @@ def _is_record(element: Any) -> bool:
 
 
 def _as_one_tensor(rows: Sequence[Any]) -> Tensor:
-    if not isinstance(rows[0], Tensor | np.ndarray):
-        return as_tensor(rows)
-    stacked = np.array([np.asarray(row) for row in rows])
-    is_ready = stacked.dtype in DTYPE_OF_NUMPY and stacked.dtype != object
-    return from_host(stacked) if is_ready else as_tensor(stacked)
+    try:
+        stacked = np.array([np.asarray(row) if isinstance(row, Tensor) else row for row in rows])
+    except ValueError:
+        raise ValueError("the values differ in shape") from None
+    # A tensor would take a gap for zero.
+    if stacked.dtype == object and any(value is None for value in stacked.flat):
+        raise ValueError("a value is missing")
+    if stacked.dtype.kind in "OSU":
+        return as_tensor([row.numpy() if isinstance(row, Tensor) else row for row in rows])
+    if stacked.dtype in DTYPE_OF_NUMPY:
+        return from_host(stacked)
+    # Whether integers become int32 or float32 depends on whether they are Python's.
+    return as_tensor(
+        rows if stacked.dtype.kind == "i" and type(rows[0]) in (int, list) else stacked
+    )

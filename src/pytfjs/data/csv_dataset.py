@@ -169,7 +169,9 @@ class CSVDataset(Dataset[dict[str, Any]]):
             return None if value is None else np.int32(math.floor(value))
 
         if dtype is not None:
-            return {"float32": real, "int32": whole, "bool": _truth, "string": str}[dtype]
+            parsers: dict[str, Callable[[str], Any]]
+            parsers = {"float32": real, "int32": whole, "bool": _truth, "string": str}
+            return parsers[dtype]
         if table.is_empty(position):
             return lambda text: real(text) if is_number(text) or text.lower() in MISSING else text
         return real if table.holds_numbers(position) else str

@@ -140,7 +140,7 @@ def _check_channels(op: str, channels: int) -> None:
 
 @contextmanager
 def _opened(op: str, formats: tuple[str, ...], content: Encoded) -> Iterator[Image]:
-    from PIL import Image
+    from PIL import Image, UnidentifiedImageError
 
     with (
         open(content, "rb") if isinstance(content, str | os.PathLike) else BytesIO(content) as file
@@ -148,7 +148,7 @@ def _opened(op: str, formats: tuple[str, ...], content: Encoded) -> Iterator[Ima
         name = getattr(file, "name", "the content")
         try:
             yield Image.open(file, formats=formats)
-        except Image.UnidentifiedImageError:
+        except UnidentifiedImageError:
             raise ValueError(f"{op}: {name} is not a {' or '.join(formats)} picture") from None
         except (
             OSError,

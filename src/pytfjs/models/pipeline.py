@@ -34,8 +34,9 @@ class Pipeline:
         if len(model.inputs) != 1:
             raise ValueError(f"a pipeline needs a model with one input, got {len(model.inputs)}")
         self.model, self.recipe = model, recipe
-        self._batch_size, *shape = model.inputs[0].shape or [None]
-        self._shape: list[int | None] = shape
+        full_shape: list[int | None] = list(model.inputs[0].shape or [None])
+        self._batch_size, shape = full_shape[0], full_shape[1:]
+        self._shape = shape
         self._is_channels_first = len(shape) == 3 and shape[0] in (1, 3) and (shape[2] or 5) > 4
         if recipe.value_range and len(shape) not in (2, 3):
             raise ValueError(f"the model's input of shape {[None, *shape]} is not a picture")
