@@ -179,21 +179,27 @@ def calls(forms: tuple, arrays: dict[str, np.ndarray]) -> dict[str, Callable]:
 
 
 def microseconds(call: Callable, seconds: float) -> float:
-    """The median, once threads of the previous library have stopped spinning."""
+    """The median, once the threads of the previous library have stopped spinning."""
     call()
     time.sleep(0.01)
     times, end = [], time.perf_counter() + seconds
-    while (start := time.perf_counter()) < end:
+    while (start := time.perf_counter()) < end or not times:
         call()
         times.append(time.perf_counter() - start)
     return median(times) * 1e6
+
+
+def best_of_rounds(runners: dict[str, Callable], seconds: float) -> dict[str, float]:
+    """They take turns, so that a busy moment spoils one round and not one library."""
+    rounds = [{name: microseconds(f, seconds) for name, f in runners.items()} for _ in range(3)]
+    return {name: min(times[name] for times in rounds) for name in runners}
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("words", nargs="*", metavar="WORD", help="only cases that hold a word")
     parser.add_argument("--size", choices=SHAPES)
-    parser.add_argument("--seconds", type=float, default=0.04, help="for each figure")
+    parser.add_argument("--seconds", type=float, default=0.04, help="for each round")
     options = parser.parse_args()
     columns = ["eager", "jit", "NumPy", "PyTorch"]
     for size in [options.size] if options.size else SHAPES:
@@ -205,9 +211,7 @@ def main() -> None:
         )
         for name, forms in CASES.items():
             if not options.words or any(word in name for word in options.words):
-                times = {
-                    c: microseconds(f, options.seconds) for c, f in calls(forms, arrays).items()
-                }
+                times = best_of_rounds(calls(forms, arrays), options.seconds)
                 ratios.append(min(times.get(c, math.inf) for c in columns[2:]) / times["eager"])
                 cells = (f"{times[c]:9.1f}" if c in times else " " * 9 for c in columns)
                 print(f"{name:20}", *cells, f"{ratios[-1]:9.2f}")
