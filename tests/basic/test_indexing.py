@@ -67,7 +67,8 @@ def test_a_bad_index_is_an_index_error(key, message):
 
 
 def test_iterating_gives_the_rows():
-    assert [row.array() for row in tf.tensor([[1, 2], [3, 4]])] == [[1, 2], [3, 4]]
+    x = normal(70, 2)
+    assert_close(tf.stack(list(tf.tensor(x))), x)
 
 
 def test_a_slice_outlives_its_disposed_source():

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+from collections.abc import Sequence
 
 import numpy as np
 
@@ -18,7 +19,8 @@ from pytfjs.compiler.language import (
     reshaped,
 )
 from pytfjs.core.dtypes import HostArray
-from pytfjs.core.shapes import Shape, broadcast_shapes, normalize_axes, normalize_axis
+from pytfjs.core.registry import Attrs
+from pytfjs.core.shapes import Shape, Spec, broadcast_shapes, normalize_axes, normalize_axis
 from pytfjs.kernels.binary import require_alike
 from pytfjs.kernels.registration import kernel
 
@@ -85,14 +87,19 @@ def reverse(x: Array, *, dims: int | tuple[int, ...] | None = None) -> Array:
     )
 
 
-@kernel("Concat", lambda *tensors, axis=0: np.concatenate(tensors, axis))
+def _has_many_pieces(inputs: Sequence[Spec], _outputs: Sequence[Spec], _attrs: Attrs) -> bool:
+    """Planning a copy for each would cost far more than it saves."""
+    return len(inputs) > 32
+
+
+@kernel("Concat", lambda *tensors, axis=0: np.concatenate(tensors, axis), is_view=_has_many_pieces)
 def concat(*tensors: Array, axis: int = 0) -> Array:
     if not tensors:
         raise ValueError("tensors must hold at least one tensor")
     return join(tensors, normalize_axis(axis, tensors[0].rank))
 
 
-@kernel("Pack", lambda *tensors, axis=0: np.stack(tensors, axis))
+@kernel("Pack", lambda *tensors, axis=0: np.stack(tensors, axis), is_view=_has_many_pieces)
 def pack(*tensors: Array, axis: int = 0) -> Array:
     require_alike(tensors)
     return concat(*(expand_dims(x, dim=axis) for x in tensors), axis=axis)

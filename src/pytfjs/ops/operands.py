@@ -84,7 +84,8 @@ def as_indices(value: TensorLike) -> Tensor:
     if isinstance(value, Tensor):
         return value.read()
     array = np.asarray(value)
-    is_whole = array.dtype.kind in "iu" or (array.dtype.kind == "f" and (array == array // 1).all())
+    kind = array.dtype.kind
+    is_whole = kind in "iu" or (kind == "f" and (array == np.floor(array)).all())
     return as_tensor(array, "int32" if is_whole else None)
 
 

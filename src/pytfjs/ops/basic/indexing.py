@@ -22,6 +22,9 @@ _BASIC = frozenset({int, slice, type(None), type(...)})
 def subscript(x: Tensor, key: Any) -> Tensor:
     """Take integers, slices, `None`, `...`, arrays of positions and masks, as NumPy does."""
     x = x.read()
+    if type(key) is int and not x.is_traced and x.rank and 64 <= key < x.shape[0]:
+        # Each slice is a kernel of its own to prepare, which a loop over many rows would feel.
+        return gather(x, np.int32(key))
     items = key if type(key) is tuple else (key,)
     if _BASIC.issuperset(map(type, items)):
         return _sliced(x, items)
