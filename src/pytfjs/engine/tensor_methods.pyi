@@ -113,8 +113,12 @@ class TensorMethods:
         """A new tensor with the same values, which outlives a `dispose` of `x`."""
     def concat(self, others: Tensor | Iterable[TensorLike], axis: int = 0) -> Tensor:
         """Join this tensor and another, or a list of others, along an existing axis."""
+    def conv1d(self, filter: TensorLike, stride: int, pad: Pad, data_format: str = 'NWC', dilation: int = 1, dim_rounding_mode: Rounding = None) -> Tensor:
+        """Slide a filter of [width, inputs, outputs] along a sequence or a batch of sequences."""
     def conv2d(self, filter: TensorLike, strides: Sizes, pad: Pad, data_format: str = 'NHWC', dilations: Sizes = 1, dim_rounding_mode: Rounding = None) -> Tensor:
         """Slide a filter of [height, width, inputs, outputs] over an image or a batch of images."""
+    def conv2d_transpose(self, filter: TensorLike, output_shape: Sequence[int], strides: Sizes, pad: Pad, dim_rounding_mode: Rounding = None) -> Tensor:
+        """The transpose of the `conv2d` that takes `output_shape` to the shape of `x`."""
     def cos(self) -> Tensor:
         """The cosine."""
     def cosh(self) -> Tensor:
@@ -127,10 +131,14 @@ class TensorMethods:
         """Spread the channels of each pixel over a square of pixels, as upscaling networks do."""
     def depthwise_conv2d(self, filter: TensorLike, strides: Sizes, pad: Pad, data_format: str = 'NHWC', dilations: Sizes = 1, dim_rounding_mode: Rounding = None) -> Tensor:
         """Convolve each channel by itself, with a filter of [height, width, channels, multiplier]."""
+    def dilation2d(self, filter: TensorLike, strides: Sizes, pad: Pad, dilations: Sizes = 1, data_format: str = 'NHWC') -> Tensor:
+        """Grey-scale dilation: the largest of `x + filter` in each window, channel by channel."""
     def div(self, b: TensorLike) -> Tensor:
         """`a / b`; but as in TF.js, `a // b` if both are int32 tensors or arrays."""
     def div_no_nan(self, b: TensorLike) -> Tensor:
         """`div(a, b)`, but 0 where `b` is 0. So is the gradient."""
+    def dot(self, t2: TensorLike) -> Tensor:
+        """The product of two vectors or matrices."""
     def elu(self) -> Tensor:
         """`x` above zero and `exp(x) - 1` below."""
     def equal(self, b: TensorLike) -> Tensor:
@@ -177,6 +185,8 @@ class TensorMethods:
         """`log(1 + x)`, precise also near zero."""
     def log_sigmoid(self) -> Tensor:
         """`log(sigmoid(x))`, without underflow."""
+    def log_softmax(self, axis: int = -1) -> Tensor:
+        """`log(softmax(logits))`, which stays finite where the probability is too small for float32."""
     def logical_and(self, b: TensorLike) -> Tensor:
         """`a & b` on bool tensors."""
     def logical_not(self) -> Tensor:
@@ -219,6 +229,8 @@ class TensorMethods:
         """Ones in the shape and dtype of `x`."""
     def pad(self, paddings: PaddingsLike, constant_value: float = 0) -> Tensor:
         """Surround a tensor with a constant: `paddings[i]` elements before and after axis `i`."""
+    def pool(self, window_shape: Sizes, pooling_type: str, pad: Pad, dilations: Sizes | None = None, strides: Sizes | None = None, dim_rounding_mode: Rounding = None) -> Tensor:
+        """`avg_pool` or `max_pool`, as `pooling_type` is "avg" or "max", with a dilated window."""
     def pow(self, exp: TensorLike) -> Tensor:
         """`base ** exp`."""
     def prelu(self, alpha: TensorLike) -> Tensor:
@@ -247,6 +259,8 @@ class TensorMethods:
         """`1 / sqrt(x)`."""
     def selu(self) -> Tensor:
         """An `elu` that is scaled to keep a mean of 0 and a variance of 1."""
+    def separable_conv2d(self, depthwise_filter: TensorLike, pointwise_filter: TensorLike, strides: Sizes, pad: Pad, dilation: Sizes = 1, data_format: str = 'NHWC') -> Tensor:
+        """`depthwise_conv2d`, and then `conv2d` with a filter of [1, 1, inputs, outputs]."""
     def sigmoid(self) -> Tensor:
         """`1 / (1 + exp(-x))`."""
     def sign(self) -> Tensor:

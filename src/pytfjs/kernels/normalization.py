@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from pytfjs.compiler.language import Array, elementwise, fma, sqrt
-from pytfjs.compiler.transcendental import exp
+from pytfjs.compiler.transcendental import exp, log
 from pytfjs.core.shapes import broadcast_shapes
 from pytfjs.kernels.reduction import reduced
 from pytfjs.kernels.registration import kernel, require_dtype
@@ -29,10 +29,21 @@ def batch_norm(
     return elementwise(lambda x, m, f, o: fma(x - m, f, o), x, mean, factor, offset)
 
 
+def _exponentials(logits: Array, axis: int) -> tuple[Array, Array, Array]:
+    """The largest logit, `exp` of each logit less that, which cannot overflow, and their sum."""
+    require_dtype("logits", logits, "float32")
+    peak = reduced("max", logits, axis, keep_dims=True)
+    weights = elementwise(lambda x, top: exp(x - top), logits, peak)
+    return peak, weights, reduced("sum", weights, axis, keep_dims=True)
+
+
 @kernel("Softmax")
 def softmax(logits: Array, *, dim: int = -1) -> Array:
-    require_dtype("logits", logits, "float32")
-    peak = reduced("max", logits, dim, keep_dims=True)
-    weights = elementwise(lambda x, top: exp(x - top), logits, peak)
-    total = reduced("sum", weights, dim, keep_dims=True)
+    _, weights, total = _exponentials(logits, dim)
     return elementwise(lambda weight, total: weight / total, weights, total)
+
+
+@kernel("LogSoftmax")
+def log_softmax(logits: Array, *, axis: int = -1) -> Array:
+    peak, _, total = _exponentials(logits, axis)
+    return elementwise(lambda x, top, rest: x - top - rest, logits, peak, elementwise(log, total))

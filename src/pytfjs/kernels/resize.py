@@ -5,10 +5,21 @@ from __future__ import annotations
 import math
 from typing import NamedTuple
 
-from pytfjs.compiler.language import Array, Index, Scalar, cast, compute, fma
-from pytfjs.core.shapes import Shape
+from pytfjs.compiler.language import (
+    Array,
+    Index,
+    Scalar,
+    as_index,
+    cast,
+    clamp,
+    compute,
+    fma,
+    select,
+    sum_over,
+)
+from pytfjs.core.shapes import Shape, ceil_div
 from pytfjs.kernels.registration import kernel, require_dtype, require_rank
-from pytfjs.kernels.windows import whole_sizes
+from pytfjs.kernels.windows import require_shape, whole_sizes
 
 
 class _Axis(NamedTuple):
@@ -26,6 +37,15 @@ class _Axis(NamedTuple):
 
     def fraction(self, pixel: Index) -> Scalar:
         return cast((pixel * self.step + self.start) % self.unit, "float32") * (1 / self.unit)
+
+    def readers(self, source: Index, is_nearest: bool, count: int) -> tuple[Index, int]:
+        """The first of `count` output pixels that may read an input pixel, and how many may."""
+        if not self.step:
+            return as_index(0), count
+        # They lie less than a pixel after it or, when blending, before it.
+        lowest = source * self.unit - (0 if is_nearest else self.unit - 1)
+        width = self.unit if is_nearest else 2 * self.unit - 1
+        return (lowest - self.start + self.step - 1) // self.step, ceil_div(width, self.step)
 
 
 def _axes(
@@ -80,3 +100,51 @@ def resize_bilinear(
         return between(along(down.floor(row)), along(down.ceil(row)), down.fraction(row))
 
     return compute((images.shape[0], *map(int, size), images.shape[3]), element)
+
+
+def _pulled_back(dy: Array, along: int, size: int, axis: _Axis, is_nearest: bool) -> Array:
+    """The transpose of resizing one axis from `size` pixels. Gathering needs no atomic adds."""
+
+    def element(*index: Index) -> Scalar:
+        source = index[along]
+        first, count = axis.readers(source, is_nearest, dy.shape[along])
+
+        def share(step: Index) -> Scalar:
+            pixel = first + step
+            position = (*index[:along], pixel, *index[along + 1 :])
+            is_low = clamp(axis.floor(pixel), 0, size - 1) == source
+            if is_nearest:
+                return dy.get(*position, where=is_low)
+            is_high = clamp(axis.ceil(pixel), 0, size - 1) == source
+            fraction = axis.fraction(pixel)
+            weight = select(is_low, 1 - fraction, 0) + select(is_high, fraction, 0)
+            return dy.get(*position, where=is_low | is_high) * weight
+
+        return sum_over(count, share)
+
+    return compute((*dy.shape[:along], size, *dy.shape[along + 1 :]), element)
+
+
+def _define_gradient(name: str, is_nearest: bool) -> None:
+    @kernel(name)
+    def resize_grad(
+        images: Array,
+        dy: Array,
+        *,
+        size: Shape | None = None,
+        align_corners: bool = False,
+        half_pixel_centers: bool = False,
+    ) -> Array:
+        require_rank("dy", dy, 4)
+        require_dtype("dy", dy, "float32")
+        size = size or dy.shape[1:3]
+        down, across = _axes(images, size, align_corners, half_pixel_centers, is_nearest)
+        batch, height, width, channels = images.shape
+        require_shape("dy", dy, (batch, *size, channels))
+        # Rows go first, since that pass is over the larger array and reads whole rows.
+        rows = _pulled_back(dy, 1, height, down, is_nearest)
+        return _pulled_back(rows, 2, width, across, is_nearest)
+
+
+_define_gradient("ResizeNearestNeighborGrad", is_nearest=True)
+_define_gradient("ResizeBilinearGrad", is_nearest=False)

@@ -3,12 +3,14 @@
 from __future__ import annotations
 
 import math
+import operator
 from collections.abc import Callable, Sequence
 from numbers import Real
 from typing import Any, Literal, NamedTuple, TypeAlias
 
-from pytfjs.compiler.language import Array, Index, compute
+from pytfjs.compiler.language import TRUE, Array, Index, Scalar, compute, reshaped
 from pytfjs.core.shapes import Shape, ceil_div
+from pytfjs.kernels.movement import transpose
 
 PerAxis: TypeAlias = int | tuple[int, ...]
 # "same", "valid", one size for every edge, or a (before, after) pair for each axis of the input.
@@ -38,6 +40,67 @@ class Window(NamedTuple):
         return [
             at * stride + step * dilation - before for at, stride, step, dilation, before in axes
         ]
+
+    def spread(self, shape: Shape, element: Callable[[Index, Covers, Index], Scalar]) -> Array:
+        """An array of the input's shape, from `element(batch, covers, channel)`.
+
+        Positions that are a stride apart lie under the same taps, so each spatial axis is computed
+        as two: whole strides, and the phase within a stride. An element then visits only windows
+        that can reach it, and not the zeros that a transposed convolution puts between them.
+        """
+        batch, *image, channels = shape
+        lead = [before % stride for before, stride in zip(self.before, self.strides, strict=True)]
+        axes = zip(image, lead, self.strides, strict=True)
+        split = [(ceil_div(size + extra, stride), stride) for size, extra, stride in axes]
+        phases = compute(
+            (batch, *(size for pair in split for size in pair), channels),
+            lambda *index: element(index[0], Covers(self, index[1:-1:2], index[2:-1:2]), index[-1]),
+        )
+        whole = reshaped(phases, (batch, *map(math.prod, split), channels))
+        if whole.shape == shape:
+            return whole
+        starts = (0, *lead, 0)
+        return compute(shape, lambda *index: whole[list(map(operator.add, index, starts))])
+
+
+class Cover(NamedTuple):
+    """A window that may lie over an input position."""
+
+    place: list[Index]  # in the output, and maybe past its edge
+    tap: list[Index]
+    is_hit: Scalar  # false if no tap of the window is on the position
+
+
+class Covers(NamedTuple):
+    """All windows near an input position: one `at` each combination of `steps`."""
+
+    window: Window
+    whole_strides: Sequence[Index]
+    phases: Sequence[Index]
+
+    @property
+    def steps(self) -> list[range]:
+        """By how many strides a window starts earlier. They fall, so that places rise in memory."""
+        axes = zip(self.window.size, self.window.strides, self.window.dilations, strict=True)
+        return [
+            range((taps - 1) * dilation // stride, -1, -dilation if stride == 1 else -1)
+            for taps, stride, dilation in axes
+        ]
+
+    def at(self, steps: Sequence[Index]) -> Cover:
+        window, place, tap, is_hit = self.window, [], [], TRUE
+        for axis, step in enumerate(steps):
+            stride, dilation = window.strides[axis], window.dilations[axis]
+            offset = step * stride + self.phases[axis]
+            place.append(self.whole_strides[axis] + window.before[axis] // stride - step)
+            tap.append(offset // dilation)
+            is_hit &= (offset % dilation == 0) & (tap[-1] < window.size[axis])
+        return Cover(place, tap, is_hit)
+
+
+def require_shape(name: str, x: Array, shape: Shape) -> None:
+    if x.shape != shape:
+        raise ValueError(f"{name} must have shape {list(shape)}, got {list(x.shape)}")
 
 
 def _are_whole(values: Any, count: int, least: int) -> bool:
@@ -82,7 +145,8 @@ def slide(
     output = []
     for extent, span, stride, pair in zip(image, spans, strides, pairs, strict=True):
         places = _ROUNDINGS[rounding]((extent + sum(pair) - span) / stride + 1)
-        if extent and places < 1:
+        # A size of zero is allowed, as in TensorFlow. In volumes TF.js makes any less zero too.
+        if extent and places < 0 and rank < 3:
             raise ValueError(f"a window of {spans} does not fit an input of {list(image)}")
         output.append(max(places, 0))
     return Window(size, strides, dilations, tuple(pair[0] for pair in pairs), tuple(output))
@@ -120,20 +184,23 @@ class Layout(NamedTuple):
             return cls((0, *range(2, rank + 2), 1))
         raise ValueError(f"data_format must be N{spatial}C or NC{spatial}, got {data_format!r}")
 
+    @property
+    def is_channels_last(self) -> bool:
+        return self.axes[-1] != 1
+
     def ordered(self, entries: Any) -> Any:
         """A shape or an explicit padding in channels-last order. Anything else stays as it is."""
         is_per_axis = isinstance(entries, tuple) and len(entries) == len(self.axes)
         return tuple(entries[axis] for axis in self.axes) if is_per_axis else entries
 
+    def restored(self, shape: Shape) -> Shape:
+        """A channels-last shape in this order."""
+        return tuple(shape[self.axes.index(axis)] for axis in range(len(shape)))
+
     def to_channels_last(self, x: Array) -> Array:
-        return _permuted(x, self.axes)
+        return x if self.is_channels_last else transpose(x, perm=self.axes)
 
     def from_channels_last(self, x: Array) -> Array:
-        return _permuted(x, [self.axes.index(axis) for axis in range(x.rank)])
-
-
-def _permuted(x: Array, order: Sequence[int]) -> Array:
-    if list(order) == sorted(order):
-        return x
-    shape = [x.shape[axis] for axis in order]
-    return compute(shape, lambda *index: x[[index[order.index(axis)] for axis in range(x.rank)]])
+        return (
+            x if self.is_channels_last else transpose(x, perm=self.restored(tuple(range(x.rank))))
+        )

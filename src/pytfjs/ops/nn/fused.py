@@ -13,12 +13,14 @@ from pytfjs.engine.convert import TensorLike, as_tensor
 from pytfjs.engine.dispatch import run
 from pytfjs.engine.state import per_thread
 from pytfjs.engine.tensor import Tensor
-from pytfjs.kernels.fused import in_parts
+from pytfjs.kernels.composite import COMPOSITES
 from pytfjs.kernels.windows import Rounding
 from pytfjs.ops.nn.arguments import Pad, Sizes, on_batch, window_attrs
 from pytfjs.ops.operands import operands
+from pytfjs.ops.special.namespaces import publish
 
 __all__ = ["conv2d", "depthwise_conv2d", "matmul"]
+publish(__name__)
 
 
 def _run_fused(
@@ -39,7 +41,8 @@ def _run_fused(
     state = per_thread.state
     # `jit` fuses the parts by itself, and a tape needs the values between them.
     if state.tracer is not None or state.tapes:
-        return in_parts(run, kernel, a, b, *extras, **attrs)
+        result: Tensor = COMPOSITES[kernel](run, a, b, *extras, **attrs)
+        return result
     return run(kernel, a, b, *(as_tensor(0, a.dtype) if x is None else x for x in extras), **attrs)
 
 

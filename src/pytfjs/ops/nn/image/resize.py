@@ -5,8 +5,11 @@ from __future__ import annotations
 from collections.abc import Sequence
 from typing import Any
 
+from pytfjs.core.registry import Attrs
+from pytfjs.core.shapes import Spec
 from pytfjs.engine.convert import TensorLike
 from pytfjs.engine.dispatch import run
+from pytfjs.engine.tape import Gradients, gradient
 from pytfjs.engine.tensor import Tensor
 from pytfjs.ops.binding import method
 from pytfjs.ops.nn.arguments import on_batch
@@ -53,3 +56,17 @@ def resize_nearest_neighbor(
     """
     flags = {"align_corners": align_corners, "half_pixel_centers": half_pixel_centers}
     return _resize("resize_nearest_neighbor", "ResizeNearestNeighbor", images, size, **flags)
+
+
+def _register_gradients(name: str) -> None:
+    @gradient(name)
+    def resize_gradient(dy: Tensor, images: Tensor, attrs: Attrs) -> Gradients:
+        return {"images": lambda: run(f"{name}Grad", images, dy, **attrs)}
+
+    @gradient(f"{name}Grad")
+    def resize_grad_gradient(dx: Tensor, dy_spec: Spec, attrs: Attrs) -> Gradients:
+        return {"dy": lambda: run(name, dx, **{**attrs, "size": dy_spec.shape[1:3]})}
+
+
+_register_gradients("ResizeBilinear")
+_register_gradients("ResizeNearestNeighbor")
