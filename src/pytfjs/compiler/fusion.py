@@ -118,7 +118,7 @@ def _should_inline(
         return True
     if max(reads.values(), default=0) > MAX_CHAIN:
         return False
-    if _is_view(recipe.body):
+    if is_view(recipe.body):
         return True
     if len(reads) != 1:
         return False
@@ -136,11 +136,11 @@ def _should_inline(
     return array.size == 1 or root.array.size * read.repeats <= array.size
 
 
-def _is_view(body: Scalar) -> bool:
+def is_view(body: Scalar) -> bool:
     """Whether it only moves or pads elements, by addresses that are cheap to work out."""
     if body.op == "select" and body.args[2].op == "const":
         is_padding = body.args[1].op == "load" and body.args[1].args[0] is body.args[0]
-        return is_padding and _is_view(body.args[1])
+        return is_padding and is_view(body.args[1])
     return body.op == "load" and all(
         term.op in ("var", "sum", "const", "and", "not_negative") for term in walk(body.args)
     )

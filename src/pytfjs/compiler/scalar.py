@@ -251,6 +251,13 @@ def select(
 def not_negative(index: Index) -> Scalar:
     if index.low >= 0 or index.high < 0:
         return TRUE if index.low >= 0 else FALSE
+    if len(index.args) == 1 and index.op == "sum" and index.args[0].op == "div":
+        # A bound on a quotient is one on its dividend, which is simpler to vectorise.
+        (sign,), (dividend,), divisor = index.attr[0], index.args[0].args, index.args[0].attr
+        if abs(sign) == 1:
+            return not_negative(
+                dividend * sign + index.offset * divisor + (sign < 0) * (divisor - 1)
+            )
     return intern(Scalar, "not_negative", (index,), None, "bool")
 
 

@@ -2,11 +2,12 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Sequence
 from typing import NamedTuple
 
 from pytfjs.compiler.arrays import Array, Formula
-from pytfjs.compiler.index import Index, as_index
+from pytfjs.compiler.index import Index, as_index, unravel
 from pytfjs.compiler.language import compute
 from pytfjs.compiler.reductions import outermost_reductions, steps_of
 from pytfjs.compiler.scalar import Scalar, is_const
@@ -68,8 +69,16 @@ def pad_before_sliding(array: Array) -> None:
         values = {moved.get(a, a): i for a, i in zip(kept, index, strict=True) if a.op == "var"}
         return Substitution(values | dict.fromkeys(moved, as_index(0)))(operand)
 
-    if is_slow:
-        padded = compute([place.extent for place in position], element)
-        if array.size * steps_of(found[0]) >= _MIN_READS * padded.size:
-            body = Rewriter(lambda term: term, {operand: padded[position]})(recipe.body)
-            array.recipe = Formula(recipe.axes, body)
+    shape = [place.extent for place in position]
+    if not is_slow or array.size * steps_of(found[0]) < _MIN_READS * math.prod(shape):
+        return
+    if over[-1] in counters or len(shape) < 4 or operand.args[-1].stride(over[-1]) != 1:
+        read = compute(shape, element)[position]
+    else:
+        # Whole rows copy in long vectors, where single pixels would not fill one.
+        *outer, width, depth = shape
+        rows = compute(
+            [*outer, width * depth], lambda *i: element(*i[:-1], *unravel(i[-1], (width, depth)))
+        )
+        read = rows[(*position[:-2], position[-2] * depth + position[-1])]
+    array.recipe = Formula(recipe.axes, Rewriter(lambda term: term, {operand: read})(recipe.body))
