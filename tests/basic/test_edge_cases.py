@@ -140,6 +140,11 @@ def test_an_index_out_of_range_is_an_error(call, op, index):
         call(op, [1, 2, 3], np.int32([0, index, 1]))
 
 
+def test_an_index_is_checked_along_an_axis_of_one(call):
+    with pytest.raises(IndexError, match=r"indices must be in \[0, 1\)"):
+        call(tf.gather, [[1, 2]], np.int32([0, 1]))
+
+
 def test_a_segment_id_or_count_out_of_range_is_an_error(call):
     with pytest.raises(IndexError, match=r"segment_ids must be in \[0, 2\)"):
         call(lambda x, ids: x.unsorted_segment_sum(ids, 2), [1, 2], np.int32([0, 2]))

@@ -44,11 +44,11 @@ _BLOCK = 16
 
 def count_leading(size: int, holds: Callable[[Index], Scalar]) -> Scalar:
     """Binary search without branches: for how many positions from 0 on a condition holds."""
-    count = as_scalar(0)
-    while size > 0:
-        half = ceil_div(size, 2)
-        count += select(holds(clamped_index(count, 0, INT32_MAX - size) + (half - 1)), half, 0)
-        size -= half
+    count, unknown = as_scalar(0), size
+    while unknown:
+        half = ceil_div(unknown, 2)
+        count += select(holds(clamped_index(count, 0, size - unknown) + (half - 1)), half, 0)
+        unknown -= half
     return count
 
 
@@ -103,9 +103,8 @@ class _Entries(NamedTuple):
 
     def beats(self, row: Index, first: IndexLike, second: IndexLike) -> Scalar:
         ahead, behind = self.keys[row, first], self.keys[row, second]
-        return (ahead > behind) | (
-            (ahead == behind) & (self.ids[row, first] < self.ids[row, second])
-        )
+        is_earlier = self.ids[row, first] < self.ids[row, second]
+        return (ahead > behind) | ((ahead == behind) & is_earlier)
 
     def padded(self, length: int) -> _Entries:
         """With entries that lose to all the others."""
