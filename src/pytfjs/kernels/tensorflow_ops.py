@@ -15,6 +15,7 @@ from pytfjs.kernels.tensorflow_ops_fields import (
     Call,
     Choice,
     Fixed,
+    LastAxis,
     NoTensorFlowOp,
     Operand,
     Padding,
@@ -24,7 +25,9 @@ from pytfjs.kernels.tensorflow_ops_fields import (
     Spatial,
     axes,
     element,
+    ints,
     result_shape,
+    text,
 )
 
 
@@ -157,6 +160,8 @@ _op("OneHot", Operand("depth", "int"), element("on_value"), element("off_value")
 _op("Bincount", Operand("size", "int"), order="x size weights")
 _op("DenseBincount", Operand("size", "int"), Plain("binary_output", bool), order="x size weights")
 _op("TopKV2", Operand("k", "int"), Plain("sorted", bool), kernel="TopK")
+_op("Where")
+_op("BroadcastArgs")
 _op("Unique", Fixed("axis", 0))
 
 _KEEP_DIMS = Plain("keep_dims", bool)
@@ -168,7 +173,9 @@ _op("ArgMin", _AXIS)
 _op("Cumsum", _AXIS, Plain("exclusive", bool), Plain("reverse", bool))
 _op("Cumprod", _AXIS, Plain("exclusive", bool), Plain("reverse", bool))
 
-_op("Softmax", Fixed("dim", -1))
+_op("Softmax", LastAxis("dim"))
+_op("LogSoftmax", LastAxis("axis"))
+_op("Einsum", Plain("equation", str))
 _op(
     "BatchMatMulV2 BatchMatMul",
     Plain("transpose_a", bool, "adj_x"),
@@ -177,13 +184,24 @@ _op(
 )
 _op("MatMul", Plain("transpose_a", bool), Plain("transpose_b", bool), kernel="BatchMatMul")
 
-_STRIDES = Spatial("strides")
-_CONVOLUTION = (_STRIDES, Padding(takes_sizes=True), Spatial("dilations"), _FORMAT)
+_STRIDES, _DILATIONS = Spatial("strides"), Spatial("dilations")
+_INPUT_SHAPE, _FILTER_SHAPE = result_shape("input_shape"), result_shape("filter_shape")
+for _forward, _stem, _version in [
+    ("Conv2D", "Conv2D", ""),
+    ("DepthwiseConv2dNative DepthwiseConv2d", "DepthwiseConv2dNative", ""),
+    ("Conv3D", "Conv3D", "V2"),
+]:
+    _window = (_STRIDES, Padding(takes_sizes=_stem != "Conv3D"), _DILATIONS, _FORMAT)
+    _op(_forward, *_window)
+    _op(f"{_stem}BackpropInput{_version}", _INPUT_SHAPE, *_window, order="input_shape filter dy")
+    _op(f"{_stem}BackpropFilter{_version}", _FILTER_SHAPE, *_window, order="x filter_shape dy")
+
 _POOLING = (Spatial("filter_size", "ksize"), _STRIDES, Padding())
-_op("Conv2D", *_CONVOLUTION)
-_op("DepthwiseConv2dNative DepthwiseConv2d", *_CONVOLUTION)
-_op("MaxPool", *_POOLING)
-_op("AvgPool", *_POOLING)
+for _name in ("MaxPool", "AvgPool", "MaxPool3D", "AvgPool3D"):
+    _op(_name, *_POOLING, _FORMAT)
+_op("MaxPoolWithArgmax", *_POOLING, Plain("include_batch_in_index", bool))
+for _name in ("Dilation2D", "Dilation2DBackpropInput", "Dilation2DBackpropFilter"):
+    _op(_name, _STRIDES, Padding(), Spatial("dilations", "rates"))
 
 _LRN = (Plain("depth_radius", int), *(Plain(name, float) for name in ("bias", "alpha", "beta")))
 _op("LRN", *_LRN)
@@ -192,3 +210,39 @@ _op("LRNGrad", *_LRN, order="dy x y")
 _SAMPLING = (Plain("align_corners", bool), Plain("half_pixel_centers", bool))
 _op("ResizeBilinear", Operand("size", "Ints"), *_SAMPLING)
 _op("ResizeNearestNeighbor", Operand("size", "Ints"), *_SAMPLING)
+_op(
+    "CropAndResize",
+    Operand("crop_size", "Ints"),
+    Plain("method", str.lower),
+    Plain("extrapolation_value", float),
+)
+_op(
+    "ImageProjectiveTransformV3",
+    Operand("output_shape", "Ints", lambda call: call.outputs[0].shape[1:3]),
+    Operand("fill_value", "float"),
+    Choice("interpolation", str.lower),
+    Choice("fill_mode", str.lower),
+    kernel="Transform",
+)
+
+_MOST, _OVERLAP = Operand("max_output_size", "int"), Operand("iou_threshold", "float")
+_SUPPRESSION = (_MOST, _OVERLAP, Operand("score_threshold", "float"))
+_op("NonMaxSuppressionV3", *_SUPPRESSION)
+_op("NonMaxSuppressionV2", _MOST, _OVERLAP, kernel="NonMaxSuppressionV3")
+_op("NonMaxSuppressionV4", *_SUPPRESSION, Plain("pad_to_max_output_size", bool))
+_op("NonMaxSuppressionV5", *_SUPPRESSION, Operand("soft_nms_sigma", "float"))
+
+for _name in ("FillEmptyRows", "Reshape", "SegmentMean", "SegmentSum"):
+    _op(f"Sparse{_name}")
+_op("RaggedRange")
+_op("RaggedTensorToTensor", Plain("row_partition_types", tuple))
+_op("StaticRegexReplace", text("pattern"), text("rewrite"), Plain("replace_global", bool))
+_op("StringSplit", Plain("skip_empty", bool))
+_op("StringToHashBucketFast", Plain("num_buckets", int))
+_op(
+    "StringNGrams",
+    *map(text, ("separator", "left_pad", "right_pad")),
+    Plain("n_gram_widths", ints, "ngram_widths"),
+    Plain("pad_width", int, default=0),
+    Plain("preserve_short_sequences", bool, default=False),
+)

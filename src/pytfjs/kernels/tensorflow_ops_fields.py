@@ -98,6 +98,15 @@ def ints(values: Sequence[int]) -> tuple[int, ...]:
     return tuple(map(int, values))
 
 
+def text(name: str) -> Plain:
+    """Bytes, which need not be valid UTF-8. A graph's attributes hold those as lone surrogates."""
+
+    def encoded(value: str | bytes) -> bytes:
+        return value.encode(errors="surrogateescape") if isinstance(value, str) else bytes(value)
+
+    return Plain(name, encoded, default=b"")
+
+
 @dataclass(frozen=True)
 class Choice(Plain):
     """A word that TensorFlow writes in capitals, and the kernel as `convert` makes it."""
@@ -145,6 +154,21 @@ class Fixed:
     def write(self, call: Call) -> Mapping[str, Any]:
         if call.attrs[self.name] != self.value:
             raise NoTensorFlowOp(f"TensorFlow has no {self.name} of {call.attrs[self.name]!r}")
+        return {}
+
+
+@dataclass(frozen=True)
+class LastAxis:
+    """An axis that the op cannot choose."""
+
+    name: str
+
+    def read(self, attrs: Attrs) -> int:
+        return -1
+
+    def write(self, call: Call) -> Mapping[str, Any]:
+        if call.attrs[self.name] not in (-1, len(call.inputs[0].shape) - 1):
+            raise NoTensorFlowOp("TensorFlow has this op only for the last axis")
         return {}
 
 

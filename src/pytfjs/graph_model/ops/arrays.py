@@ -3,13 +3,13 @@
 from __future__ import annotations
 
 from pytfjs.core.dtypes import DType
-from pytfjs.core.shapes import broadcast_shapes, normalize_axes, normalize_axis
+from pytfjs.core.shapes import normalize_axes, normalize_axis
 from pytfjs.engine.dispatch import run, run_many
 from pytfjs.engine.tensor import Tensor
 from pytfjs.graph_model.attributes import PartialShape, fits
 from pytfjs.graph_model.ops.plumbing import integers
 from pytfjs.graph_model.registry import Ints, Pairs, Role, graph_op
-from pytfjs.ops import basic
+from pytfjs.ops import basic, nn, special
 
 
 @graph_op("Squeeze")
@@ -111,11 +111,6 @@ def ensure_shape(x: Tensor, given: PartialShape = None, *, shape: PartialShape =
     return x
 
 
-@graph_op("BroadcastArgs")
-def broadcast_args(first: Ints, second: Ints) -> Tensor:
-    return integers(broadcast_shapes(first, second))
-
-
 @graph_op("OneHot")
 def one_hot(
     indices: Tensor,
@@ -146,3 +141,34 @@ def sparse_to_dense(indices: Tensor, shape: Ints, values: Tensor, default: Tenso
 @graph_op("UniqueV2", role=Role.DYNAMIC, results=2)
 def unique_along(x: Tensor, axis: Ints) -> list[Tensor]:
     return run_many("Unique", x, axis=axis[0] if axis else 0)
+
+
+@graph_op("NonMaxSuppressionV5", role=Role.DYNAMIC, results=3)
+def soft_suppression(
+    boxes: Tensor, scores: Tensor, most: int, overlap: float, lowest: float, sigma: float
+) -> list[Tensor]:
+    """TensorFlow also gives the count, which TF.js's kernel does not."""
+    limits = {"max_output_size": most, "iou_threshold": overlap, "score_threshold": lowest}
+    kept = run_many("NonMaxSuppressionV5", boxes, scores, **limits, soft_nms_sigma=sigma)
+    return [*kept, integers(len(kept[0]))]
+
+
+@graph_op("MatrixBandPart")
+def band_part(x: Tensor, num_lower: int, num_upper: int) -> Tensor:
+    return nn.linalg.band_part(x, min(num_lower, x.shape[-2]), min(num_upper, x.shape[-1]))
+
+
+@graph_op("RaggedGather", role=Role.DYNAMIC, results=None)
+def ragged_gather(first: Tensor, *others: Tensor) -> list[Tensor]:
+    *splits, values, indices = first, *others
+    return run_many("RaggedGather", values, indices, *splits)
+
+
+@graph_op("RFFT")
+def real_fft(x: Tensor, fft_length: int | None = None) -> Tensor:
+    return special.spectral.rfft(x, fft_length)
+
+
+@graph_op("IRFFT")
+def inverse_real_fft(x: Tensor, fft_length: int | None = None) -> Tensor:
+    return special.spectral.irfft(x, fft_length)

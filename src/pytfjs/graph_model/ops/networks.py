@@ -118,17 +118,3 @@ def conv1d(
     data_format: str = "NWC",
 ) -> Tensor:
     return nn.conv1d(x, filter, stride, padding.lower(), data_format.upper(), dilation)
-
-
-@binder("AvgPool", "MaxPool", "AvgPool3D", "MaxPool3D")
-def pooling(node: Node, _: Program) -> Operation:
-    """Pooling kernels take only channels-last inputs."""
-    pool = kernel_operation(OPS[node.op], node)
-    if not is_channels_first(node.attrs):
-        return pool
-
-    def function(x: Tensor) -> Tensor:
-        y = pool.function(run("Transpose", x, perm=(0, *range(2, x.rank), 1)))
-        return run("Transpose", y, perm=(0, x.rank - 1, *range(1, x.rank - 1)))
-
-    return Operation(function)

@@ -40,7 +40,7 @@ def kernel_operation(op: TensorFlowOp, node: Node) -> Operation:
     gives_several = kernel.define is None or kernel.name in _SEVERAL_RESULTS
     call: Any = functools.partial(run_many if gives_several else run, kernel.name, **attrs)
     if kernel.define is None:
-        role = Role.HOST if kernel.infer else Role.DYNAMIC
+        role = Role.LIGHT if kernel.infer else Role.DYNAMIC
     else:
         role = Role.HEAVY if kernel.name.startswith(_HEAVY) else Role.LIGHT
     results = None if gives_several else 1

@@ -1,4 +1,4 @@
-"""`tf.save_graph_model`."""
+"""A function or a model, as the content of a graph model's files."""
 
 from __future__ import annotations
 
