@@ -2,7 +2,7 @@ import io
 
 import numpy as np
 import pytest
-from PIL import Image
+from PIL import Image, ImageOps
 
 import pytfjs as tf
 
@@ -50,12 +50,14 @@ def test_a_gif_has_its_frames_on_the_first_axis():
     assert tf.io.decode_image(content, expand_animations=False).array() == [[[255, 0, 0]]]
 
 
-def test_a_picture_is_turned_as_its_exif_says():
+@pytest.mark.parametrize("orientation", range(10))
+def test_a_picture_is_turned_as_its_exif_says(orientation):
     exif = Image.Exif()
-    exif[0x0112] = 6
-    content = saved(Image.fromarray(np.uint8([[1, 2]])), exif=exif)
-    assert tf.io.decode_image(content).array() == [[[1]], [[2]]]
-    assert tf.io.read_picture(Image.open(io.BytesIO(content)), channels=1).shape == (2, 1, 1)
+    exif[0x0112] = orientation
+    content = saved(Image.fromarray(np.uint8(noise(2, 3, 3))), exif=exif)
+    picture = Image.open(io.BytesIO(content))
+    upright = np.asarray(ImageOps.exif_transpose(picture)).tolist()
+    assert tf.io.decode_image(content).array() == tf.io.read_picture(picture).tolist() == upright
 
 
 @pytest.mark.parametrize(("size", "shape"), [((33, 64), (16, 9, 3)), ((3, 64), (16, 1, 3))])

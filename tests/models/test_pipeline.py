@@ -106,7 +106,7 @@ def test_a_faulty_description_stops_the_pipeline_but_not_the_model(name, descrip
     assert tf.load_model(files).predict([[1, 2]]).array() == [[1, 2]]
 
 
-def test_labels_may_be_saved_as_the_models_own_metadata():
-    artifacts = tf.io.read_artifacts(echo([2], "notes.json", {}))
+def test_labels_saved_as_metadata_win_over_a_side_file():
+    artifacts = tf.io.read_artifacts(echo([2], "metadata.json", {"labels": ["old", "stale"]}))
     files = tf.io.write_artifacts(artifacts, {}, metadata={"labels": ["no", "yes"]})
     assert tf.load_pipeline(files)([1, 2]) == {"yes": 2, "no": 1}

@@ -15,6 +15,13 @@ from pytfjs.core.errors import ModelError
 from pytfjs.io.bounds import limits
 
 ZIP_MAGIC = b"PK"
+_IMPOSTORS = {
+    b"version https://git-lfs": "it is a Git LFS pointer: run `git lfs pull`",
+    b"<!doctype": "it is a web page, not the file itself",
+    b"<html": "it is a web page, not the file itself",
+    b"\x1f\x8b\x08": "it is a gzip or .tar.gz archive: unpack it first",
+    b"\x89hdf": "it is a Keras .h5 file, which `pytfjs convert` turns into a TF.js model",
+}
 
 
 class StoredFile(NamedTuple):
@@ -103,12 +110,11 @@ def parse_json(content: bytes, name: str) -> Any:
 
 
 def impostor(start: bytes) -> str:
-    """A remark on the two things that are commonly downloaded in place of a model's file."""
-    if start.startswith(b"version https://git-lfs"):
-        return "; it is a Git LFS pointer: run `git lfs pull`"
-    if start[:100].lstrip().lower().startswith((b"<!doctype", b"<html")):
-        return "; it is a web page, not the file itself"
-    return ""
+    """A remark on what is commonly downloaded in place of a model's file."""
+    start = start[:100].lstrip().lower()
+    return next(
+        (f"; {remark}" for mark, remark in _IMPOSTORS.items() if start.startswith(mark)), ""
+    )
 
 
 def _depth(document: Any) -> int:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+import struct
 from collections.abc import Iterator
 from contextlib import contextmanager
 from io import BytesIO
@@ -20,6 +21,18 @@ Encoded: TypeAlias = bytes | bytearray | memoryview | str | os.PathLike[str]
 
 FORMATS = ("JPEG", "PNG", "GIF", "BMP", "WEBP")
 MODES = {1: "L", 2: "LA", 3: "RGB", 4: "RGBA"}
+# What Pillow raises for a damaged file.
+_DAMAGE = (OSError, SyntaxError, ValueError, LookupError, struct.error)
+_ORIENTATION_TAG = 0x0112
+_TURNS = {
+    2: "FLIP_LEFT_RIGHT",
+    3: "ROTATE_180",
+    4: "FLIP_TOP_BOTTOM",
+    5: "TRANSPOSE",
+    6: "ROTATE_270",
+    7: "TRANSVERSE",
+    8: "ROTATE_90",
+}
 
 
 def decode_image(
@@ -88,7 +101,7 @@ def read_picture(
                 picture.draft(None, (max(size), max(size)))
             return _fitted(_upright(picture), size, channels, crop)
     if isinstance(source, Image):
-        return _fitted(_upright(source.copy()), size, channels, crop)
+        return _fitted(_upright(source), size, channels, crop)
     return _fitted(as_picture("read_picture", source), size, channels, crop)
 
 
@@ -150,13 +163,7 @@ def _opened(op: str, formats: tuple[str, ...], content: Encoded) -> Iterator[Ima
             yield Image.open(file, formats=formats)
         except UnidentifiedImageError:
             raise ValueError(f"{op}: {name} is not a {' or '.join(formats)} picture") from None
-        except (
-            OSError,
-            SyntaxError,
-            ValueError,
-            LookupError,
-            Image.DecompressionBombError,
-        ) as error:
+        except (*_DAMAGE, Image.DecompressionBombError) as error:
             raise ValueError(f"{op}: {name} cannot be decoded: {error}") from error
 
 
@@ -171,10 +178,11 @@ def _frames(animation: Image) -> Iterator[Image]:
 
 
 def _upright(picture: Image) -> Image:
-    from PIL.ImageOps import exif_transpose
+    from PIL.Image import Transpose
 
-    exif_transpose(picture, in_place=True)
-    return picture
+    # `ImageOps.exif_transpose` also rewrites the EXIF block, and fails on some that cameras write.
+    turn = _TURNS.get(picture.getexif().get(_ORIENTATION_TAG, 1))
+    return picture.transpose(Transpose[turn]) if turn else picture
 
 
 def _converted(picture: Image, channels: int) -> Image:

@@ -45,7 +45,8 @@ def replace_model(path: Path, files: Iterable[tuple[str, bytes]]) -> None:
         _publish(staging, [path.name])
     # The model is saved; a shard that cannot be deleted only takes room.
     with suppress(OSError, ModelError):
-        _delete_unused(old_shards, path.parent)
+        if old_shards:
+            _delete_unused(old_shards, path.parent)
 
 
 @contextmanager

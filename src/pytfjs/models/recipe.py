@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import reprlib
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 from pytfjs.core.errors import ModelError
@@ -47,14 +47,24 @@ class Recipe:
 
 
 def recipe_of(artifacts: ModelArtifacts) -> Recipe:
-    """Read from ml5.js's side file, from `metadata.json`, or from the model's own metadata."""
+    """Read from ml5.js's side file or `metadata.json`, and from the model's own metadata."""
+    recipe, own = _from_side_files(artifacts), artifacts.fields.get("userDefinedMetadata")
+    # Other tools put what they like there, also under the name "labels".
+    if not isinstance(own, dict) or not isinstance(own.get("labels", []), list):
+        return recipe
+    # A side file may be left from the model that this one was saved over.
+    stated = vars(_from_metadata(own, artifacts.name))
+    return replace(recipe, **{key: value for key, value in stated.items() if value})
+
+
+def _from_side_files(artifacts: ModelArtifacts) -> Recipe:
     for key, read in (("model_meta.json", _from_ml5), ("metadata.json", _from_metadata)):
         if key in artifacts.side_files:
             name = f"{key} beside {artifacts.name}"
             document = parse_json(artifacts.side_files[key], name)
             if (recipe := read(document, name)) != Recipe():
                 return recipe
-    return _from_metadata(artifacts.fields.get("userDefinedMetadata"), artifacts.name)
+    return Recipe()
 
 
 def _from_metadata(metadata: Any, name: str) -> Recipe:
