@@ -234,6 +234,9 @@ _op("NonMaxSuppressionV5", *_SUPPRESSION, Operand("soft_nms_sigma", "float"))
 
 for _name in ("FillEmptyRows", "Reshape", "SegmentMean", "SegmentSum"):
     _op(f"Sparse{_name}")
+_op("RFFT", Operand("fft_length", "Ints"))
+_op("IRFFT", Operand("fft_length", "Ints"))
+_op("MatrixBandPart")
 _op("RaggedRange")
 _op("RaggedTensorToTensor", Plain("row_partition_types", tuple))
 _op("StaticRegexReplace", text("pattern"), text("rewrite"), Plain("replace_global", bool))

@@ -98,6 +98,11 @@ def _elu_grad(dy: Tensor, y: Tensor) -> Tensor:
     return tf.where(y < 0, dy * (y + 1), dy)
 
 
+@_rule("ValidText")
+def _valid_text(x: Tensor) -> Tensor:
+    return x  # the concatenation before it does this in TF.js
+
+
 @_rule("LogicalXor")
 def _logical_xor(a: Tensor, b: Tensor) -> Tensor:
     return run("NotEqual", a, b)

@@ -2,14 +2,24 @@
 
 from __future__ import annotations
 
-from pytfjs.core.dtypes import DType
+from collections.abc import Sequence
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from pytfjs.core.dtypes import DType, HostArray
 from pytfjs.core.shapes import normalize_axes, normalize_axis
 from pytfjs.engine.dispatch import run, run_many
 from pytfjs.engine.tensor import Tensor
 from pytfjs.graph_model.attributes import PartialShape, fits
 from pytfjs.graph_model.ops.plumbing import integers
-from pytfjs.graph_model.registry import Ints, Pairs, Role, graph_op
-from pytfjs.ops import basic, nn, special
+from pytfjs.graph_model.registry import Ints, Operation, Pairs, Role, binder, check_inputs, graph_op
+from pytfjs.graph_model.topology import Node
+from pytfjs.kernels.registration import host_kernel
+from pytfjs.ops import basic
+
+if TYPE_CHECKING:
+    from pytfjs.graph_model.program import Program
 
 
 @graph_op("Squeeze")
@@ -82,9 +92,32 @@ def pack(first: Tensor, *others: Tensor, axis: int = 0) -> Tensor:
     return run("Pack", first, *fitted, axis=axis)
 
 
+@host_kernel("ValidText", lambda x: x)
+def valid_text(x: HostArray) -> HostArray:
+    """Each byte that is no part of a UTF-8 character becomes the replacement character."""
+    texts = x.reshape(-1).tolist()
+    if b"".join(texts).isascii():
+        return x
+    return np.array([t.decode(errors="replace").encode() for t in texts], object).reshape(x.shape)
+
+
+def _joined(tensors: Sequence[Tensor], axis: int) -> Tensor:
+    """TF.js joins strings as text. A model that splits characters into bytes shows the effect."""
+    y = run("Concat", *tensors, axis=axis)
+    return (
+        run("ValidText", y) if y.dtype == "string" and sum(x.size > 0 for x in tensors) > 1 else y
+    )
+
+
 @graph_op("Concat")
 def concat(axis: int, *tensors: Tensor) -> Tensor:
-    return run("Concat", *tensors, axis=axis)
+    return _joined(tensors, axis)
+
+
+@binder("ConcatV2")
+def concat_with_axis_last(node: Node, _: Program) -> Operation:
+    check_inputs(node, 2, None)
+    return Operation(lambda *xs: _joined(xs[:-1], xs[-1]), readers={len(node.inputs) - 1: int})
 
 
 @graph_op("Split", results=None)
@@ -153,11 +186,6 @@ def soft_suppression(
     return [*kept, integers(len(kept[0]))]
 
 
-@graph_op("MatrixBandPart")
-def band_part(x: Tensor, num_lower: int, num_upper: int) -> Tensor:
-    return nn.linalg.band_part(x, min(num_lower, x.shape[-2]), min(num_upper, x.shape[-1]))
-
-
 @graph_op("RaggedGather", role=Role.DYNAMIC, results=None)
 def ragged_gather(first: Tensor, *others: Tensor) -> list[Tensor]:
     *splits, values, indices = first, *others
@@ -166,9 +194,9 @@ def ragged_gather(first: Tensor, *others: Tensor) -> list[Tensor]:
 
 @graph_op("RFFT")
 def real_fft(x: Tensor, fft_length: int | None = None) -> Tensor:
-    return special.spectral.rfft(x, fft_length)
+    return run("RFFT", x, fft_length=fft_length or x.shape[-1])
 
 
 @graph_op("IRFFT")
 def inverse_real_fft(x: Tensor, fft_length: int | None = None) -> Tensor:
-    return special.spectral.irfft(x, fft_length)
+    return run("IRFFT", x, fft_length=fft_length or 2 * (x.shape[-1] - 1))
