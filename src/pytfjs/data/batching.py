@@ -11,6 +11,8 @@ from pytfjs.core.dtypes import DTYPE_OF_NUMPY
 from pytfjs.engine.convert import as_tensor
 from pytfjs.engine.tensor import Tensor, from_host
 
+_COMPOUND = (Tensor, np.ndarray, dict, tuple)
+
 
 def stack(rows: Sequence[Any], path: str = "element") -> Any:
     first = rows[0]
@@ -37,7 +39,7 @@ def rebuilt(like: Any, parts: list[Any]) -> Any:
 def _is_record(element: Any) -> bool:
     """A list of plain values is a vector, as in TF.js; one of tensors is a model's inputs."""
     if isinstance(element, list):
-        return bool(element) and isinstance(element[0], Tensor | np.ndarray | Mapping | tuple)
+        return any(isinstance(part, _COMPOUND) for part in element)
     return isinstance(element, tuple)
 
 

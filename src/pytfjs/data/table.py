@@ -46,7 +46,8 @@ class Table:
         if has_header is None:
             has_header = self._is_header(sample[start], sample[start + 1 :])
         if has_header and start and any(map(is_number, sample[start].cells)):
-            raise self.error(sample[start].line, f"has {width} cells, but the header above fewer")
+            cause = "is wider than the rows above; if it is the header, pass skip_rows"
+            raise self.error(sample[start].line, cause)
         self.header = sample[start] if has_header else None
         self._start = start + 1 if has_header else 0
         self.sample = sample[self._start :]

@@ -36,11 +36,11 @@ def decode(
 
 def _fill(values: HostArray, spec: WeightSpec, reader: ShardReader, manifest: str) -> None:
     if spec.dtype == "string":
-        total = 0
+        total, subject = 0, f"{manifest}: the size of weight {spec.name!r} in bytes"
         for position in range(values.size):
             length = int.from_bytes(reader.read(STRING_LENGTH.itemsize), "little")
             total += length
-            limits.check("weight_bytes", total, f"{manifest}: the size of a weight in bytes")
+            limits.check("weight_bytes", total, subject)
             values[position] = reader.read(length)
     elif spec.quantization:
         _dequantize(values, spec.quantization, reader)

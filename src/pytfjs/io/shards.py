@@ -37,8 +37,11 @@ class ShardReader:
             if not self._left_in_shard:
                 self._open_next()
             name = self._shards[self._position].name
-            with blaming(name):
+            # Not `blaming`, whose cost would show on a vocabulary of many short strings.
+            try:
                 count = self._stream.readinto(buffer[: self._left_in_shard])
+            except OSError as error:
+                raise ModelError(f"{name}: {error.strerror or error}") from error
             if not count and self._left_in_shard:
                 raise ModelError(f"{name}: ends {self._left_in_shard} bytes before its stated size")
             self._left_in_shard -= count
@@ -65,8 +68,7 @@ class ShardReader:
         # Writers cut shards to one size, so a small one before the last is the damaged one.
         usual = max(shard.size for shard in self._shards)
         short = next((s for s in self._shards if s.size < usual), self._shards[-1])
-        with blaming(short.name), short.open() as stream:
-            remark = impostor(stream.read(100))
+        remark = impostor(short.start(100))
         holders = "it holds"
         if len(self._shards) > 1:
             holders = f"with its {short.size} bytes, the {len(self._shards)} shards hold"

@@ -36,7 +36,7 @@ class Pipeline:
         self.model, self.recipe = model, recipe
         full_shape: list[int | None] = list(model.inputs[0].shape or [None])
         self._batch_size, shape = full_shape[0], full_shape[1:]
-        self._shape = shape
+        self._shape, self._dtype = shape, model.inputs[0].dtype
         self._is_channels_first = len(shape) == 3 and shape[0] in (1, 3) and (shape[2] or 5) > 4
         if recipe.value_range and len(shape) not in (2, 3):
             raise ValueError(f"the model's input of shape {[None, *shape]} is not a picture")
@@ -71,7 +71,7 @@ class Pipeline:
             channels = 3 if self.recipe.grey_weights or not channels else channels
             return read_picture(item, size, channels, self.recipe.crop)
         values = np.asarray(item)
-        if values.dtype.kind in "OSU" or (values.dtype.kind in "iu" and values.ndim > 1):
+        if values.dtype.kind != "f" and len(self._shape) > 1 and self._dtype == "float32":
             raise ValueError(
                 "nothing says what range of pixel values the model expects: pass floats that are "
                 'ready for it, or add to metadata.json what 0 and 255 become: "valueRange": [0, 1]'
@@ -88,7 +88,7 @@ class Pipeline:
             values = values @ np.array(self.recipe.grey_weights, np.float32)[:, np.newaxis]
         values *= (high - low) / 255
         values += low
-        if self.model.inputs[0].dtype == "int32":
+        if self._dtype == "int32":
             values = values.round().astype(np.int32)
         if self._is_channels_first:
             values = np.moveaxis(values, -1, 1)
