@@ -79,7 +79,7 @@ def ragged_range_gradient(
 ) -> Gradients:
     dy, splits = dys[1], results[0]
     positions = _numbered(len(dy))
-    rows = basic.upper_bound(splits, positions) - 1
+    rows = basic.upper_bound(splits, positions).flatten() - 1
 
     def by_row(terms: Tensor, spec: Spec) -> Tensor:
         return sum_to_shape(basic.unsorted_segment_sum(terms, rows, len(splits) - 1), spec.shape)

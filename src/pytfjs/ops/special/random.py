@@ -1,4 +1,8 @@
-"""Random tensors. A call with a `seed` always gives the same numbers, and one without new ones."""
+"""Random tensors.
+
+A `seed` that is a number or a string always gives the same values. With a NumPy generator, or
+without a seed, each call gives new ones, in a compiled function too.
+"""
 
 from __future__ import annotations
 

@@ -3,13 +3,13 @@
 from __future__ import annotations
 
 import os
-import threading
 from numbers import Real
 from typing import NamedTuple, TypeAlias
 
 import numpy as np
 
 from pytfjs.core.dtypes import HostArray
+from pytfjs.core.locks import Lock
 from pytfjs.engine.tensor import Tensor, from_host
 from pytfjs.engine.tracer import supplied
 from pytfjs.kernels.random_bits import key_of
@@ -17,7 +17,8 @@ from pytfjs.ops.operands import frozen, integer_list
 
 __all__ = ["get_random_state", "set_random_state", "set_seed"]
 
-Seed: TypeAlias = float | str | None
+# A NumPy generator is a stream of seeds: each call takes the next.
+Seed: TypeAlias = "float | str | np.random.Generator | None"
 
 
 class RandomState(NamedTuple):
@@ -27,7 +28,7 @@ class RandomState(NamedTuple):
 
 class _Stream:
     def __init__(self) -> None:
-        self.lock = threading.Lock()
+        self.lock = Lock()
         self.seed, self.draws, self.forks = _number_of(None), 0, 0
 
     def restart(self, seed: int, draws: int = 0) -> None:
@@ -44,19 +45,22 @@ class _Stream:
 
     def branch_off(self) -> None:
         """Give a forked child numbers of its own, which still follow from the parent's seed."""
-        self.lock = threading.Lock()  # another thread may have held it
         self.restart(_number_of(f"{self.seed} draw {self.draws} fork {self.forks}"))
 
 
-def _seeded_key(seed: float | str) -> HostArray:
+def _key_for(seed: Seed) -> HostArray:
+    if seed is None:
+        return _stream.next_key()
     value = frozen(seed)
-    if not isinstance(value, Real | str):
-        raise TypeError(f"seed must be a number or a string, got {seed!r}")
-    return key_of(value if isinstance(value, int | str) else float(value))
+    if isinstance(value, Real | str):
+        return key_of(value if isinstance(value, int | str) else float(value))
+    if not isinstance(seed, np.random.Generator):
+        raise TypeError(f"seed must be a number, a string or a NumPy generator, got {seed!r}")
+    return np.frombuffer(seed.bytes(8), "<i4").copy()
 
 
 def _number_of(seed: Seed) -> int:
-    return int.from_bytes(os.urandom(8) if seed is None else _seeded_key(seed).tobytes())
+    return int.from_bytes(os.urandom(8) if seed is None else _key_for(seed).tobytes())
 
 
 _stream = _Stream()
@@ -66,13 +70,14 @@ if hasattr(os, "register_at_fork"):
 
 def random_key(seed: Seed) -> Tensor:
     """A random kernel's first input. Without a seed it is new at each call, compiled or not."""
-    return supplied(_stream.next_key) if seed is None else from_host(_seeded_key(seed))
+    if isinstance(frozen(seed), Real | str):
+        return from_host(_key_for(seed))
+    return supplied(lambda: _key_for(seed))
 
 
 def numpy_generator(seed: Seed = None) -> np.random.Generator:
     """For draws on the host, such as shuffles, that `set_seed` should make repeatable too."""
-    key = _stream.next_key() if seed is None else _seeded_key(seed)
-    return np.random.default_rng(key.view(np.uint32))
+    return np.random.default_rng(_key_for(seed).view(np.uint32))
 
 
 def set_seed(seed: Seed) -> None:
