@@ -15,6 +15,7 @@ from pytfjs.ops.basic.sorting import ValuesAndIndices
 from pytfjs.ops.nn.arguments import Pad
 from pytfjs.ops.nn.arguments import Sizes
 from pytfjs.ops.operands import Integers
+from pytfjs.ops.special.buffers import TensorBuffer
 from typing import Any
 from typing import Literal
 import builtins
@@ -23,6 +24,8 @@ class TensorMethods:
     def __abs__(self) -> Tensor: ...
     def __add__(self, b: TensorLike) -> Tensor: ...
     def __and__(self, b: TensorLike) -> Tensor: ...
+    def __dlpack__(self, *, copy: bool | None = None, **options: Any) -> Any: ...
+    def __dlpack_device__(self) -> tuple[int, int]: ...
     def __eq__(self, b: object) -> Tensor: ...
     def __floordiv__(self, b: TensorLike) -> Tensor: ...
     def __ge__(self, b: TensorLike) -> Tensor: ...
@@ -101,6 +104,8 @@ class TensorMethods:
         """The reverse of `space_to_batch_nd`."""
     def broadcast_to(self, shape: Integers) -> Tensor:
         """Repeat `x` along new leading axes and along axes of size 1."""
+    def buffer(self) -> TensorBuffer:
+        """A copy of the values that can be changed."""
     def bytes(self) -> builtins.bytes | list[builtins.bytes]:
         """The values as they lie in memory; for strings, a flat list of them."""
     def cast(self, dtype: DTypeLike) -> Tensor:
@@ -153,6 +158,8 @@ class TensorMethods:
         """Insert an axis of size 1."""
     def expm1(self) -> Tensor:
         """`exp(x) - 1`, precise also near zero."""
+    def fft(self) -> Tensor:
+        """The Fourier transform of complex values."""
     def flatten(self) -> Tensor:
         """All the elements along one axis."""
     def floor(self) -> Tensor:
@@ -165,6 +172,10 @@ class TensorMethods:
         """`a > b`."""
     def greater_equal(self, b: TensorLike) -> Tensor:
         """`a >= b`."""
+    def ifft(self) -> Tensor:
+        """The inverse of `fft`."""
+    def irfft(self) -> Tensor:
+        """The inverse of `rfft` for an even length. As in TF.js, a vector gives a matrix of one row."""
     def is_finite(self) -> Tensor:
         """Which elements are neither infinite nor NaN."""
     def is_inf(self) -> Tensor:
@@ -235,6 +246,8 @@ class TensorMethods:
         """`base ** exp`."""
     def prelu(self, alpha: TensorLike) -> Tensor:
         """`leaky_relu` with a tensor of slopes, which can be learned."""
+    def print(self, verbose: bool = False) -> None:
+        """Print the values, shape and dtype. A long tensor is abridged unless `verbose`."""
     def prod(self, axis: Integers | None = None, keep_dims: bool = False) -> Tensor:
         """The product along some axes, or all."""
     def reciprocal(self) -> Tensor:
@@ -253,6 +266,8 @@ class TensorMethods:
         """Resize an image or a batch by copying pixels, which keeps the dtype. See `resize_bilinear`."""
     def reverse(self, axis: Integers | None = None) -> Tensor:
         """Reverse the order of the elements along some axes, or all."""
+    def rfft(self, fft_length: int | None = None) -> Tensor:
+        """The first `fft_length // 2 + 1` frequencies of real values, cut or padded to that length."""
     def round(self) -> Tensor:
         """Round to the nearest whole number, and halves to the even one."""
     def rsqrt(self) -> Tensor:
