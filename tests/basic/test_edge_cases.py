@@ -143,6 +143,8 @@ def test_an_index_out_of_range_is_an_error(call, op, index):
 def test_an_index_is_checked_along_an_axis_of_one(call):
     with pytest.raises(IndexError, match=r"indices must be in \[0, 1\)"):
         call(tf.gather, [[1, 2]], np.int32([0, 1]))
+    with pytest.raises(IndexError, match=r"segment_ids must be in \[0, 1\)"):
+        call(lambda x, ids: x.unsorted_segment_sum(ids, 1), [1, 2], np.int32([0, 1]))
 
 
 def test_a_segment_id_or_count_out_of_range_is_an_error(call):

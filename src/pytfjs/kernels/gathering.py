@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+from collections.abc import Callable, Sequence
 
 import numpy as np
 
@@ -10,9 +11,10 @@ from pytfjs.compiler.language import (
     Array,
     Index,
     Scalar,
-    checked_index,
+    clamped_index,
     compute,
 )
+from pytfjs.compiler.scalar import checked
 from pytfjs.core.dtypes import HostArray
 from pytfjs.core.shapes import Shape, normalize_axis
 from pytfjs.kernels.registration import kernel, require_dtype
@@ -23,8 +25,17 @@ def _range_message(name: str, size: int) -> str:
     return f"{name} must be in [0, {size})"
 
 
-def checked_position(value: Scalar, size: int, kernel_name: str, name: str = "indices") -> Index:
-    return checked_index(value, size, f"{kernel_name}: {_range_message(name, size)}")
+def at_position(
+    kernel_name: str, indices: Sequence[Scalar], sizes: Shape, value_at: Callable[..., Scalar]
+) -> Scalar:
+    """`value_at(*indices)`, or an IndexError if one of them is not below its size."""
+    pairs = list(zip(indices, sizes, strict=True))
+    value = value_at(*(clamped_index(index, 0, size - 1) for index, size in pairs))
+    # The value carries the checks, since an address may turn out not to depend on an index.
+    for index, size in pairs:
+        message = f"{kernel_name}: {_range_message('indices', size)}"
+        value = checked((index < 0) | (index >= size), value, message)
+    return value
 
 
 def check_in_numpy(indices: HostArray, size: int, name: str = "indices") -> None:
@@ -66,10 +77,11 @@ def gather(x: Array, indices: Array, *, axis: int = 0, batch_dims: int = 0) -> A
     _require_somewhere(indices, x.shape[axis])
 
     def element(*index: Index) -> Scalar:
-        row = checked_position(
-            indices[index[:batch] + index[axis:after]], x.shape[axis], "GatherV2"
-        )
-        return x[(*index[:axis], row, *index[after:])]
+        def value_at(row: Index) -> Scalar:
+            return x[(*index[:axis], row, *index[after:])]
+
+        row = indices[index[:batch] + index[axis:after]]
+        return at_position("GatherV2", [row], (x.shape[axis],), value_at)
 
     return compute(x.shape[:axis] + indices.shape[batch:] + x.shape[axis + 1 :], element)
 
@@ -116,9 +128,6 @@ def gather_nd(params: Array, indices: Array) -> Array:
 
     def element(*index: Index) -> Scalar:
         entries = [indices[(*index[:outer], axis)] for axis in range(len(sizes))]
-        position = [
-            checked_position(i, size, "GatherNd") for i, size in zip(entries, sizes, strict=True)
-        ]
-        return params[(*position, *index[outer:])]
+        return at_position("GatherNd", entries, sizes, lambda *at: params[(*at, *index[outer:])])
 
     return compute(indices.shape[:-1] + params.shape[len(sizes) :], element)

@@ -13,7 +13,6 @@ from pytfjs.compiler.language import (
     Scalar,
     as_scalar,
     cast,
-    checked_index,
     clamped_index,
     compute,
     elementwise,
@@ -26,8 +25,8 @@ from pytfjs.compiler.scalar import checked
 from pytfjs.core.dtypes import HostArray
 from pytfjs.core.shapes import Shape, ceil_div
 from pytfjs.kernels.gathering import (
+    at_position,
     check_in_numpy,
-    checked_position,
     flat_positions_in_numpy,
     indexed_axes,
     rows_in_numpy,
@@ -44,7 +43,7 @@ _LONGEST_NARROW_RUN = 2**15
 _NARROW = 8
 
 
-def summed_rows(rows: Array, ids: Array, count: int, message: str) -> Array:
+def summed_rows(rows: Array, ids: Array, count: int) -> Array:
     """Add each row of a matrix to the one of `count` rows that its id names, unless negative."""
     length, width = rows.shape
     if not rows.size or not count:
@@ -62,7 +61,7 @@ def summed_rows(rows: Array, ids: Array, count: int, message: str) -> Array:
         row = run * run_length + (program.index[1] if is_atomic else step)
         target = ids.get(row, outside=-1)
         with program.when(target >= 0):
-            place = (run * count + checked_index(target, count, message), column)
+            place = (run * count + clamped_index(target, 0, count - 1), column)
             value = rows[row, column]
             program.store(sums, place, value if is_atomic else sums[place] + value, is_atomic)
     program.finish()
@@ -89,7 +88,8 @@ def unsorted_segment_sum(x: Array, segment_ids: Array, *, num_segments: int) -> 
     row_shape = x.shape[segment_ids.rank :]
     rows = reshaped(x, (segment_ids.size, math.prod(row_shape)))
     message = f"UnsortedSegmentSum: segment_ids must be in [0, {num_segments})"
-    sums = summed_rows(rows, reshaped(segment_ids, (segment_ids.size,)), num_segments, message)
+    ids = elementwise(lambda number: checked(number >= num_segments, number, message), segment_ids)
+    sums = summed_rows(rows, reshaped(ids, (ids.size,)), num_segments)
     return reshaped(sums, (num_segments, *row_shape))
 
 
@@ -105,8 +105,8 @@ def _as_rows(name: str, indices: Array, updates: Array, shape: Shape) -> tuple[A
     listed = reshaped(indices, (count, len(sizes)))
 
     def target(row: Index) -> Scalar:
-        position = [checked_position(listed[row, a], size, name) for a, size in enumerate(sizes)]
-        return as_scalar(ravel(position, sizes))
+        entries = [listed[row, axis] for axis in range(len(sizes))]
+        return at_position(name, entries, sizes, lambda *at: as_scalar(ravel(at, sizes)))
 
     rows = reshaped(updates, (count, math.prod(row_shape)))
     return rows, compute([count], target), math.prod(sizes)
@@ -125,7 +125,7 @@ def scatter_nd(indices: Array, updates: Array, *, shape: Shape) -> Array:
     if updates.dtype == "bool":
         counts = scatter_nd(indices, cast_array(updates, dtype="int32"), shape=shape)
         return cast_array(counts, dtype="bool")
-    return reshaped(summed_rows(*_as_rows("ScatterNd", indices, updates, shape), ""), shape)
+    return reshaped(summed_rows(*_as_rows("ScatterNd", indices, updates, shape)), shape)
 
 
 def _scatter_update_in_numpy(
@@ -226,7 +226,7 @@ def _counted(name: str, x: Array, weights: Array, size: int, binary_output: bool
     shape = (*x.shape[:-1], size)
     amounts = weights if weights.size and not binary_output else filled(x.shape, 1, "int32")
     bins = reshaped(compute(x.shape, bin_of), (x.size,))
-    totals = summed_rows(reshaped(amounts, (x.size, 1)), bins, math.prod(shape), "")
+    totals = summed_rows(reshaped(amounts, (x.size, 1)), bins, math.prod(shape))
     return elementwise(
         lambda total: cast(total > 0 if binary_output else total, weights.dtype),
         reshaped(totals, shape),
