@@ -7,6 +7,7 @@ from pytfjs.core.errors import BackendError as BackendError
 from pytfjs.core.errors import ModelError as ModelError
 from pytfjs.core.errors import TracingError as TracingError
 from pytfjs.core.naming import missing_name as _missing_name
+from pytfjs.core.processors import thread_count as thread_count
 from pytfjs.engine import *
 from pytfjs.ops.basic import *
 from pytfjs.ops.nn import *

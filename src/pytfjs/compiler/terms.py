@@ -57,6 +57,11 @@ def intern(cls: type[T], op: str, args: tuple[Any, ...], attr: Any, *details: An
     return term
 
 
+def forget_terms() -> None:
+    """Empty the table now, so that it does not happen in the middle of the work that follows."""
+    _interned.clear()
+
+
 def walk(roots: Iterable[Term]) -> Iterator[Any]:
     """Every distinct term at or below the roots, parents first."""
     seen: set[Term] = set()

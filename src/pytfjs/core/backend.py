@@ -39,6 +39,9 @@ class KernelTime(NamedTuple):
 
 
 class Executable(ABC):
+    # The memory that a bound runner keeps, such as packed weights.
+    held_bytes = 0
+
     @abstractmethod
     def bind(self, parameters: Sequence[Data]) -> Runner:
         """Do the work that depends on the graph's parameters alone, and return the rest."""

@@ -28,6 +28,7 @@ P = ParamSpec("P")
 R = TypeVar("R")
 
 MAX_SIGNATURES = 32
+MAX_HELD_BYTES = 2**29
 # For one signature: the outcomes of data-dependent shapes that stay compiled.
 MAX_VARIANTS = 128
 
@@ -138,6 +139,7 @@ class Jitted(Generic[P, R]):
                         variant = _Variant(Staged(trace, chosen, self._regions), result_outline)
                         known = self._variants.get(key, [])
                         self._variants.remember(key, [*known[1 - MAX_VARIANTS :], variant])
+                        self._trim()
             if tapes and not _can_replay(variant.trace):
                 return self._call_python(outline, tensors)
             shapes = variant.staged.run(frame)
@@ -152,6 +154,16 @@ class Jitted(Generic[P, R]):
             )
         result: R = unflatten(variant.outline, iter(results))
         return result
+
+    def _trim(self) -> None:
+        """Forget the oldest signatures, where each holds its own copy of large weights."""
+        while len(self._variants) > 2:
+            stages = {
+                s for group in [*self._variants.values()] for v in group for s in v.staged.stages
+            }
+            if sum(s.held_bytes for s in stages if isinstance(s, Region)) <= MAX_HELD_BYTES:
+                return
+            del self._variants[next(iter(self._variants))]
 
     def _find(self, key: Hashable, shapes: Shapes) -> _Variant | None:
         matches = (

@@ -38,6 +38,7 @@ class Region:
         self._backend, self._parameters = backend, parameters
         self._variables = [tensor for tensor in parameters if isinstance(tensor, Variable)]
         self._executable = backend.compile(graph)
+        self.held_bytes = self._executable.held_bytes
         self._bound: _Bound | None = None
         self._lock = Lock()
 

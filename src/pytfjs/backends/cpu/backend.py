@@ -13,6 +13,7 @@ import numpy as np
 from pytfjs.core.backend import Backend, Data, Executable, Runner, to_host
 from pytfjs.core.dtypes import NUMPY_DTYPES, HostArray
 from pytfjs.core.graph import Graph
+from pytfjs.core.processors import thread_count
 from pytfjs.core.registry import Attrs, Kernel
 from pytfjs.core.shapes import Spec
 
@@ -39,7 +40,6 @@ class CpuBackend(Backend):
     @property
     def description(self) -> str:
         from pytfjs.backends.cpu.target import host_target
-        from pytfjs.backends.cpu.threads import thread_count
 
         return f"{host_target().cpu} with {host_target().vector_name}, {thread_count()} threads"
 

@@ -34,8 +34,8 @@ class Link:
 
     def __init__(self, launch: Launch, rows: Rows) -> None:
         self.launch, self.rows = launch, rows
-        slots = zip(launch.bindings, rows.spans, launch.routine.nest.slots, strict=True)
-        self.uses = [Use(bound.buffer, span, slot.is_written) for bound, span, slot in slots]
+        slots = zip(launch.bindings, rows.spans, launch.routine.writes, strict=True)
+        self.uses = [Use(bound.buffer, span, writes) for bound, span, writes in slots]
         axis, self._row_size = rows.row_place
         self._tile = launch.routine.tile[axis]
         # With fewer, its last tile would step back out of the band.

@@ -3,8 +3,8 @@
 from __future__ import annotations
 
 from pytfjs.backends.cpu.allocator import ALIGNMENT
-from pytfjs.backends.cpu.launch import Scheduler
 from pytfjs.backends.cpu.phases import Launches, flattened, make_phases, schedule_plan
+from pytfjs.backends.cpu.scheduler import Scheduler
 from pytfjs.backends.cpu.table import Compiled
 from pytfjs.backends.cpu.table_builder import build_table
 from pytfjs.backends.cpu.target import Target

@@ -3,20 +3,31 @@
 from __future__ import annotations
 
 import pickle
-from collections.abc import Sequence
+from collections.abc import Hashable, Sequence
 from functools import cache
 from pathlib import Path
 from typing import Any
+from weakref import WeakValueDictionary
+
+import numpy as np
 
 from pytfjs.backends.cpu.allocator import aligned_bytes, allocator_for
 from pytfjs.backends.cpu.machine_code import compiler_identity
 from pytfjs.backends.cpu.table import NOT_FINITE, Compiled
 from pytfjs.backends.cpu.target import host_target
-from pytfjs.backends.cpu.threads import thread_count
 from pytfjs.compiler.disk_cache import cached_bytes, graph_identity
 from pytfjs.core.backend import Executable, KernelTime, Runner
 from pytfjs.core.dtypes import HostArray
 from pytfjs.core.graph import Graph
+from pytfjs.core.processors import thread_count
+
+
+class _Block(np.ndarray):
+    # Keeps the ids in its key from being given to other arrays.
+    sources: list[HostArray]
+
+
+_prepared: WeakValueDictionary[Hashable, _Block] = WeakValueDictionary()
 
 
 def _compiled(graph: Graph, winograd: bool) -> Compiled:
@@ -39,14 +50,22 @@ def _compiled(graph: Graph, winograd: bool) -> Compiled:
 class CpuExecutable(Executable):
     def __init__(self, graph: Graph, winograd: bool = True) -> None:
         self._graph = graph
-        self._preparation, self._call, self._prepared_bytes = _compiled(graph, winograd)
+        self._preparation, self._call, self.held_bytes = _compiled(graph, winograd)
         self._allocators = [allocator_for(value.spec) for value in graph.outputs]
 
     def _prepare(self, parameters: Sequence[Any]) -> list[HostArray]:
-        constants = [*parameters, aligned_bytes(self._prepared_bytes)]
-        if self._prepared_bytes:
-            self._preparation.bind(constants)(())
-        return constants
+        table = self._preparation
+        if not self.held_bytes:
+            return list(parameters)
+        # Graphs that differ only in their inputs' sizes often prepare the very same block.
+        used = [parameters[position] for position in table.constants if position >= 0]
+        key = (table.words.tobytes(), *(code for code, _ in table.functions), *map(id, used))
+        block = _prepared.get(key)
+        if block is None:
+            block = aligned_bytes(self.held_bytes).view(_Block)
+            table.bind([*parameters, block])(())
+            block.sources, _prepared[key] = used, block
+        return [*parameters, block]
 
     def time_kernels(self, parameters: Sequence[Any], inputs: Sequence[Any]) -> list[KernelTime]:
         outputs = [allocate() for allocate in self._allocators]

@@ -1,30 +1,20 @@
-"""Give each step machine code, and cut its work into boxes for threads and caches."""
+"""A step with its machine code, and how its work is cut into boxes for threads and caches."""
 
 from __future__ import annotations
 
 import itertools
 import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import NamedTuple, TypeAlias
 
-from pytfjs.backends.cpu.emitter import emit
-from pytfjs.backends.cpu.packing import pack
-from pytfjs.backends.cpu.schedules import choose
-from pytfjs.backends.cpu.target import Target
-from pytfjs.backends.cpu.tiling import Tiling, tile
 from pytfjs.compiler.layout import Buffer
-from pytfjs.compiler.nest import Binding, Nest, Step, with_used_slots
-from pytfjs.compiler.reductions import outermost_reductions
+from pytfjs.compiler.nest import Binding, Nest
 from pytfjs.compiler.rows import Rows
-from pytfjs.compiler.statements import Store, statements_in, terms_in
 from pytfjs.core.shapes import ceil_div
 
 # A start and a stop for each axis of a nest.
 Box: TypeAlias = tuple[tuple[int, int], ...]
-
-# Fewer rows than this would not pay for bringing a panel in.
-_MIN_BLOCK_ROWS = 96
 
 
 @dataclass(eq=False)
@@ -32,6 +22,8 @@ class Routine:
     """The code for a nest, with what is needed to divide its work."""
 
     nest: Nest
+    # For each buffer that the code takes, which with packing are not the nest's slots.
+    writes: tuple[bool, ...]
     source: str
     constants: list[int | str]
     tile: tuple[int, ...]
@@ -102,7 +94,7 @@ define void @kernel(ptr %buffers, ptr %box, ptr %zeros, ptr %error) {
 }
 """
 # Copies as many bytes as its box is long, to its first buffer from its second. They may overlap.
-MOVE = Routine(Nest((), (), ()), _MOVE_SOURCE, [], (), 0, (), ())
+MOVE = Routine(Nest((), (), ()), (True, False), _MOVE_SOURCE, [], (), 0, (), ())
 
 
 class Call(NamedTuple):
@@ -120,82 +112,5 @@ class Launch(NamedTuple):
     packs: bool = False
 
     def buffers(self, written: bool) -> list[Buffer]:
-        return Step(self.routine.nest, self.bindings).buffers(written)
-
-
-class _Scheduled(NamedTuple):
-    routine: Routine
-    slots: list[int]
-    # The nest that packs an operand into the slot after the last, its slots, and the panels' size.
-    packing: tuple[Nest, list[int], int] | None
-
-
-class Scheduler:
-    def __init__(self, target: Target) -> None:
-        self._target = target
-        self._done: dict[tuple[Nest, frozenset[int]], _Scheduled] = {}
-
-    def launches(self, step: Step) -> Iterator[Launch]:
-        nest, bindings, rows, name = step
-        constant = frozenset(i for i, bound in enumerate(bindings) if bound.buffer.is_constant)
-        if (nest, constant) not in self._done:
-            self._done[nest, constant] = self._schedule(nest, constant)
-        routine, slots, packing = self._done[nest, constant]
-        if packing is not None:
-            copy, copy_slots, size = packing
-            is_constant = constant.issuperset(copy_slots[:-1])
-            panels = Buffer(size, copy.slots[-1].dtype, "prepared" if is_constant else "temporary")
-            bindings += (Binding(panels, 0),)
-            for launch in self.launches(Step(copy, tuple(bindings[slot] for slot in copy_slots))):
-                yield launch._replace(name=f"packing for {name}", packs=True)
-            if rows is not None:
-                rows = rows._replace(spans=tuple((*rows.spans, None)[slot] for slot in slots))
-        yield Launch(routine, tuple(bindings[slot] for slot in slots), rows, name)
-
-    def _schedule(self, nest: Nest, constant: frozenset[int]) -> _Scheduled:
-        cycles, tiling, operand = choose(nest, constant, self._target)
-        block = [axis.extent for axis in nest.axes]
-        splits = sorted(range(len(block)), key=lambda i: nest.axes[i] is tiling.vector_axis)
-        stores = (s for s in statements_in(nest.body) if isinstance(s, Store))
-        if any(store.atomic_add for store in stores):
-            splits = []
-        slots, packing = list(range(len(nest.slots))), None
-        if operand is not None:
-            packed = pack(nest, operand, tiling)
-            packing = (*with_used_slots(packed.copy.axes, packed.copy.body), packed.size)
-            tiling = packed.tiling
-            nest, slots = with_used_slots(nest.axes, packed.body)
-            columns = splits[-1]
-            batches = [i for i in splits[:-1] if nest.axes[i] in set(tiling.outermost)]
-            rows = [i for i in splits[:-1] if i not in batches]
-            if tiling.vector_axis in set(tiling.outermost):
-                self._limit_rows(nest, tiling, rows, block)
-            # Where the panels are the larger operand, each thread should read only some.
-            is_wide = math.prod(nest.axes[i].extent for i in rows) < nest.axes[columns].extent
-            splits = [*batches, columns, *rows] if is_wide else [*batches, *rows, columns]
-        return _Scheduled(self._routine(nest, tiling, cycles, block, splits), slots, packing)
-
-    def _limit_rows(
-        self, nest: Nest, tiling: Tiling, rows: Sequence[int], block: list[int]
-    ) -> None:
-        """Every panel reads the rows again, so a call takes no more of them than stay in cache."""
-        (reduction,) = outermost_reductions(terms_in(nest.body))
-        depth = reduction.attr.over[-1].extent
-        room = max(self._target.cache_bytes // 2 // (4 * depth), _MIN_BLOCK_ROWS)
-        for axis in reversed(rows):
-            size = tiling.size(nest.axes[axis])
-            block[axis] = min(block[axis], max(room // size, 1) * size)
-            room //= block[axis]
-
-    def _routine(
-        self, nest: Nest, tiling: Tiling, cycles: float, block: list[int], splits: list[int]
-    ) -> Routine:
-        source, constants = emit(tile(nest, tiling), self._target)
-        sizes = tuple(tiling.size(axis) for axis in nest.axes)
-        # Beyond the first-level cache, moving the elements takes longer than simple arithmetic.
-        cycles = max(cycles, nest.size * len(nest.slots) / 8)
-        vector_axis = next((i for i, a in enumerate(nest.axes) if a is tiling.vector_axis), None)
-        panel_axis = vector_axis if tiling.panel else None
-        return Routine(
-            nest, source, constants, sizes, cycles, tuple(block), tuple(splits), panel_axis
-        )
+        pairs = zip(self.bindings, self.routine.writes, strict=True)
+        return [binding.buffer for binding, is_written in pairs if is_written == written]

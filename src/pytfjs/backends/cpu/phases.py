@@ -9,7 +9,8 @@ from dataclasses import dataclass
 from typing import NamedTuple, TypeAlias
 
 from pytfjs.backends.cpu.chains import Banded, ChainPlanner
-from pytfjs.backends.cpu.launch import Call, Launch, Scheduler
+from pytfjs.backends.cpu.launch import Call, Launch
+from pytfjs.backends.cpu.scheduler import Scheduler
 from pytfjs.compiler.nest import Step
 from pytfjs.compiler.plan import Plan, Repeat
 

@@ -12,9 +12,10 @@ import numpy as np
 
 from pytfjs.backends.cpu.allocator import ZERO_REACH, arena
 from pytfjs.backends.cpu.machine_code import loaded_kernel
-from pytfjs.backends.cpu.threads import thread_count, thread_pool
+from pytfjs.backends.cpu.threads import thread_pool
 from pytfjs.core.backend import KernelTime
 from pytfjs.core.dtypes import HostArray
+from pytfjs.core.processors import thread_count
 
 # The native code returns to Python about this often, which lets Ctrl-C in.
 SLICE_CYCLES = 200_000_000

@@ -3,12 +3,9 @@
 from __future__ import annotations
 
 import ctypes
-import math
 import os
 import sys
 import threading
-from contextlib import suppress
-from functools import cache
 from pathlib import Path
 from string import Template
 
@@ -18,6 +15,7 @@ from pytfjs.backends.cpu.allocator import aligned_bytes
 from pytfjs.backends.cpu.machine_code import Library, cached_object_code
 from pytfjs.backends.cpu.target import Target, host_target
 from pytfjs.core.locks import Lock
+from pytfjs.core.processors import thread_count
 
 # What a call's buffers are measured from. The graph's inputs and outputs follow the arena.
 ABSOLUTE_BASE, SCRATCH_BASE, ARENA_BASE = range(3)
@@ -27,23 +25,6 @@ MAX_BUFFERS = 256
 _POOL_WORDS, _SEAT_WORDS, _SEAT_LOCK = 64, 32, 17
 # With more cores than this a sleeper finds an idle one, and steering it is not worth its calls.
 _MAX_STEERED_THREADS = 8
-
-
-@cache
-def thread_count() -> int:
-    """`PYTFJS_THREADS`, or the processors that affinity and a container's quota allow."""
-    if chosen := os.environ.get("PYTFJS_THREADS"):
-        if not chosen.isdecimal() or int(chosen) < 1:
-            raise ValueError(f"PYTFJS_THREADS must be a positive whole number, got {chosen!r}")
-        return int(chosen)
-    count = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
-    for files in (["cpu.max"], ["cpu/cpu.cfs_quota_us", "cpu/cpu.cfs_period_us"]):
-        with suppress(OSError, ValueError):  # no control group, or "max" for no quota
-            text = " ".join(Path("/sys/fs/cgroup", name).read_text() for name in files)
-            quota, period = map(int, text.split())
-            if quota > 0:
-                return min(count or 1, math.ceil(quota / period))
-    return count or 1
 
 
 def runtime_source(target: Target) -> str:

@@ -83,19 +83,20 @@ class Tiled(NamedTuple):
     is_sequential: bool
 
 
-def tile(nest: Nest, tiling: Tiling) -> Tiled:
+def tile(nest: Nest, tiling: Tiling, outer_limit: int | None) -> Tiled:
+    """With `outer_limit`, the code serves any extent of the first axis up to that."""
     lane = variable(tiling.lanes, "lane")
     settings: list[Index] = []
     counters: dict[Index, Index] = {}
     starts: dict[Index, Index] = {}
     turn, is_pure = as_index(0), nest.is_pure
     for number, axis in enumerate(nest.axes):
-        size = tiling.size(axis)
-        begin = variable(axis.extent, ("setting", number, "begin"))
-        end = variable(axis.extent - size + 1, ("setting", number, "end"), start=size)
+        size, extent = tiling.size(axis), (number == 0 and outer_limit) or axis.extent
+        begin = variable(extent, ("setting", number, "begin"))
+        end = variable(extent - size + 1, ("setting", number, "end"), start=size)
         settings += [begin, end]
-        is_whole = size == axis.extent and size > 1
-        counters[axis] = as_index(0) if is_whole else variable(axis.extent, ("tile", number))
+        is_whole = size == extent and size > 1
+        counters[axis] = as_index(0) if is_whole else variable(extent, ("tile", number))
         starts[axis] = least(counters[axis], end - size) if size > 1 and is_pure else counters[axis]
         if axis not in set(tiling.outermost) and not is_whole:
             turn = turn * ceil_div(axis.extent, size) + greatest(counters[axis] - begin, 0) // size
