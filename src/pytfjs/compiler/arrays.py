@@ -8,7 +8,7 @@ from dataclasses import dataclass, field
 from typing import Protocol
 
 from pytfjs.compiler.index import Index, IndexLike, as_index, clamp
-from pytfjs.compiler.scalar import FALSE, TRUE, Scalar, ScalarLike, cast, load, select
+from pytfjs.compiler.scalar import FALSE, TRUE, Scalar, ScalarLike, cast, checked, load, select
 from pytfjs.compiler.terms import Term, walk
 from pytfjs.core.dtypes import DType
 from pytfjs.core.shapes import Shape, Spec, check_size
@@ -56,7 +56,7 @@ class Array:
         """An element. A position past an edge reads that edge."""
         positions = self.full_index(index if isinstance(index, Sequence) else (index,))
         clamped = [clamp(i, 0, size - 1) for i, size in zip(positions, self.shape, strict=True)]
-        return load(self, tuple(clamped), TRUE if self.size else FALSE)
+        return _with_checks(load(self, tuple(clamped), TRUE if self.size else FALSE), positions)
 
     def get(self, *index: IndexLike, outside: ScalarLike = 0, where: Scalar = TRUE) -> Scalar:
         """An element, or `outside` if the position is past an edge or `where` is false."""
@@ -80,6 +80,15 @@ class Array:
 
     def __repr__(self) -> str:
         return f"Array({self.spec})"
+
+
+def _with_checks(value: Scalar, positions: Sequence[Index]) -> Scalar:
+    """A check on an index must outlive the index, which a fused producer may never use."""
+    for position in positions:
+        for atom, _ in position.multiples:
+            if atom.op == "dynamic" and (check := atom.args[0]).op == "checked":
+                value = checked(check.args[0], value, check.attr)
+    return value
 
 
 def arrays_read(terms: Iterable[Term]) -> list[Array]:

@@ -180,8 +180,7 @@ def checked_index(value: Scalar, size: int, message: str) -> Index:
     number = cast(value, "int32")
     failed = (number < 0) | (number >= size)
     # The range is never a single value, or the check would be simplified away with the index.
-    safe = dynamic(checked(failed, select(failed, 0, number), message), 0, max(size - 1, 1))
-    return least(safe, 0) if size < 2 else safe
+    return dynamic(checked(failed, select(failed, 0, number), message), 0, max(size - 1, 1))
 
 
 def repeat(

@@ -71,6 +71,13 @@ class Backend(ABC):
     def compile(self, graph: Graph) -> Executable:
         """Compile a graph that has no host kernels."""
 
+    def gains_from_batches(self, widest: int, weights: int) -> bool:
+        """Whether a model runs faster on a batch, given one item's largest tensor and its weights.
+
+        If not, running item by item needs less memory, and one compilation for all batch sizes.
+        """
+        return True
+
     def synchronize(self) -> None:  # noqa: B027
         """Wait for the work that is queued, if the backend has a queue."""
 

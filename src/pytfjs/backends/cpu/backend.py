@@ -43,6 +43,10 @@ class CpuBackend(Backend):
 
         return f"{host_target().cpu} with {host_target().vector_name}, {thread_count()} threads"
 
+    def gains_from_batches(self, widest: int, weights: int) -> bool:
+        # A large image keeps a few threads busy, and reading the weights takes little of its time.
+        return widest < 2**18 * thread_count() or weights > 24 * widest
+
     def adopt(self, data: Data) -> Data:
         return to_host(data)
 
