@@ -22,6 +22,10 @@ def mask_of(x: object) -> Tensor | None:
     return _masks.get(x.id) if isinstance(x, Tensor) else None
 
 
+def take_mask_off(x: Tensor) -> None:
+    _masks.pop(x.id, None)
+
+
 def with_mask(x: Tensor, mask: Tensor) -> Tensor:
     if x.id not in _masks:
         weakref.finalize(x, _masks.pop, x.id, None)

@@ -30,8 +30,10 @@ _DIFFERENT_IN_KERAS = ("CenterCrop", "GlobalAveragePooling1D", "Resizing", "Stac
 _MERGES = ("Add", "Average", "Concatenate", "Maximum", "Minimum", "Multiply", "Subtract")
 # Options of Keras 2 that would change the result, and those of Keras 3 that would not.
 _UNSUPPORTED = ("causal", "rms_scaling", "time_major")
-_IRRELEVANT = {"autocast", "build_config", "fill_mode", "flash_attention", "implementation"}
-_IRRELEVANT |= {"optional", "renorm_momentum", "seed", "sparse", "synchronized", "use_cudnn"}
+_IRRELEVANT = {
+    *("autocast", "build_config", "fill_mode", "flash_attention", "implementation", "optional"),
+    *("renorm_momentum", "seed", "sparse", "synchronized", "use_cudnn", "value_range"),
+}
 
 
 def dialect_of(keras_version: object) -> Dialect:
@@ -39,9 +41,10 @@ def dialect_of(keras_version: object) -> Dialect:
     numbers = re.match(r"(\d+)\.(\d+)\S*?(-tf)?$", str(keras_version))
     if numbers is None:
         return TfjsDialect() if str(keras_version).startswith("tfjs") else CommonDialect()
-    if int(numbers[1]) >= 3:
-        return Keras3Dialect()
-    return Keras2Dialect(is_on_tensorflow2=bool(numbers[3]) or int(numbers[2]) >= 3)
+    version = int(numbers[1]), int(numbers[2])
+    if version >= (3, 0):
+        return Keras3Dialect(version)
+    return KerasDialect(max(version, (2, 3)) if numbers[3] else version)
 
 
 class CommonDialect(Dialect):
@@ -94,10 +97,15 @@ class TfjsDialect(CommonDialect):
 
 
 class KerasDialect(CommonDialect):
+    def __init__(self, version: tuple[int, int]) -> None:
+        self.version = version
+
     def built_in(self, name: str, config: Config) -> tuple[str, Config]:
         name, config = super().built_in(name, config)
         if name in _DIFFERENT_IN_KERAS:
             config["as_in_keras"] = not config.pop("reverse_state_order", False)
+        if name == "UpSampling2D":
+            config["as_in_keras"] = self.version >= (2, 3)  # which came with TensorFlow 2
         if name == "Bidirectional":
             for key in {"layer", "backward_layer"} & {k for k in config if config[k]}:
                 config[key] = _one_direction(config[key])
@@ -116,16 +124,6 @@ def _one_direction(spec: dict[str, Any]) -> dict[str, Any]:
     return spec | {"config": config}
 
 
-class Keras2Dialect(KerasDialect):
-    def __init__(self, is_on_tensorflow2: bool) -> None:
-        self._is_on_tensorflow2 = is_on_tensorflow2
-
-    def built_in(self, name: str, config: Config) -> tuple[str, Config]:
-        if name == "UpSampling2D":
-            config["as_in_keras"] = self._is_on_tensorflow2
-        return super().built_in(name, config)
-
-
 class Keras3Dialect(KerasDialect):
     def built_in(self, name: str, config: Config) -> tuple[str, Config]:
         # Operations stand among the layers under names like `Add`, but have no `trainable`.
@@ -139,12 +137,15 @@ class Keras3Dialect(KerasDialect):
         for key in ("activation", "recurrent_activation"):
             if config.get(key) == "hard_sigmoid":
                 config[key] = "hard_sigmoid6"
-        if name == "UpSampling2D":
-            config["as_in_keras"] = True
+        # Each of these changed what a mask does, and so what a model has learnt to expect.
         if name in _MERGES:
             config["counts_if"] = "any"
-        # Keras 3 still gains options, so one that is set and that we do not know may matter.
+        if name == "MultiHeadAttention":
+            config["takes_masks_off"] = self.version >= (3, 8)
         cls = built_in_class(Layer, name)
+        if cls is not None and "passes_mask" in cls.fields:
+            config["passes_mask"] = self.version < (3, 16)
+        # Keras 3 still gains options, so one that is set and that we do not know may matter.
         if cls is not None and name not in (*_MODELS, "Lambda"):
             unknown = config.keys() - cls.fields.keys() - _IRRELEVANT
             self.refuse(name, sorted(key for key in unknown if config[key]))

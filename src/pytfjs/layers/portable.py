@@ -13,7 +13,7 @@ from pytfjs.layers.catalog.preprocessing import CategoryEncoding, CenterCrop, Re
 from pytfjs.layers.catalog.recurrent import RNN, TakesStates
 from pytfjs.layers.catalog.reshaping import Flatten, UpSampling2D
 from pytfjs.layers.catalog.spatial import Spatial
-from pytfjs.layers.catalog.wrappers import Bidirectional
+from pytfjs.layers.catalog.wrappers import Bidirectional, TimeDistributed
 from pytfjs.layers.network import Network
 from pytfjs.layers.serialization import is_built_in
 from pytfjs.layers.symbolic import Node, SymbolicTensor
@@ -57,11 +57,6 @@ def lacking(network: Network) -> Iterator[str]:
         if not has_plain_form(node) and not found:
             found = ["tensors outside the first argument"]
         yield from (f"{what} (layer {node.layer.name!r})" for what in found)
-    read = {x for node in network.nodes for x in node.inputs}
-    for node in network.nodes:
-        # TF.js works out a wrong shape for it, from which later layers would be built.
-        if isinstance(node.layer, Resizing) and node.outputs[0] in read:
-            yield f"Resizing before other layers (layer {node.layer.name!r})"
 
 
 def _lacking_in_call(node: Node) -> Iterator[str]:
@@ -82,6 +77,8 @@ def _lacking_in_call(node: Node) -> Iterator[str]:
             layer.output_mode == "one_hot" and x.shape[1:] not in ((), (1,))
         ):
             yield f"CategoryEncoding of shape {list(x.shape)}"
+        case Resizing():
+            yield f"Resizing of shape {list(x.shape)}"
         case Flatten() if x.rank < 3 or None in x.shape[1:]:
             yield f"Flatten of shape {list(x.shape)}"
         case RNN(cell=cells.StackedRNNCells(as_in_keras=True)) if (
@@ -104,7 +101,10 @@ def _lacking_in_layer(layer: Layer) -> Iterator[str]:
             yield f"the activation {getattr(activation, '__name__', activation)}"
     if option := _ignored_option(layer):
         yield f"{layer.class_name} with {option}"
-    if isinstance(layer, Bidirectional | cells.StackedRNNCells) or type(layer) is RNN:
+    if (
+        isinstance(layer, Bidirectional | TimeDistributed | cells.StackedRNNCells)
+        or type(layer) is RNN
+    ):
         for _, part in layer.sublayers():
             yield from _lacking_in_layer(part)
 
@@ -156,7 +156,7 @@ def lacking_masks(network: Network) -> Iterator[str]:
         if y.is_masked and not is_garbled and (x in intact or not x.is_masked):
             intact.add(y)
         inner = layer.layer if isinstance(layer, Bidirectional) else layer
-        is_zeroed = isinstance(inner, RNN) and inner.zero_output_for_mask and y.is_masked
+        is_zeroed = isinstance(inner, RNN) and inner.zero_output_for_mask and x.is_masked
         if (
             (isinstance(layer, TakesStates) and x not in intact)
             or (isinstance(layer, nonlinear.Softmax) and x.is_masked)

@@ -17,10 +17,11 @@ from pytfjs.layers.catalog.linear import Biased
 from pytfjs.layers.catalog.noise import Dropout, SpatialDropout
 from pytfjs.layers.catalog.normalization import BatchNormalization, Normalization
 from pytfjs.layers.catalog.operations import Operation
-from pytfjs.layers.catalog.preprocessing import Rescaling
+from pytfjs.layers.catalog.preprocessing import CategoryEncoding, CenterCrop, Rescaling, Resizing
 from pytfjs.layers.catalog.recurrent import GRU, LSTM, RNN
+from pytfjs.layers.catalog.wrappers import TimeDistributed
 from pytfjs.layers.portable import ACTIVATIONS
-from pytfjs.layers.symbolic import SymbolicTensor, leaves_of
+from pytfjs.layers.symbolic import FreeShape, SymbolicTensor, leaves_of
 
 # Keras 3's `hard_sigmoid(x)` is TF.js's `hard_sigmoid(x * 5 / 6)`.
 _SIGMOID_RATIO = 5 / 6
@@ -63,7 +64,7 @@ class Rewriter:
                 return self._normalized_along(twin, x, axes[0])
             case pooling.GlobalPooling(keepdims=True):
                 shape = layer.compute_output_shape(x.shape)[1:]
-                return self._new(reshaping.Reshape, self._changed(keepdims=False)(x), shape)
+                return self._reshaped(self._changed(keepdims=False)(x), shape)
             case SpatialDropout() if layer.rank > 1:
                 return self._new(Dropout, x, layer.rate, noise_shape=layer.noise_shape)
             case Augmentation() | reshaping.Identity():
@@ -77,6 +78,13 @@ class Rewriter:
                 return self._new(nonlinear.LeakyReLU, self._changed(alpha=1)(x), alpha=layer.alpha)
             case nonlinear.ReLU(threshold=0, max_value=None) if layer.negative_slope:
                 return self._new(nonlinear.LeakyReLU, x, alpha=layer.negative_slope)
+            case CenterCrop() | CategoryEncoding() if x.rank > 1:
+                # TF.js overwrites the shape of their input, so they get a tensor of their own.
+                return twin(self._new(reshaping.Permute, x, list(range(1, x.rank))), **kwargs)
+            case Resizing() if x.rank == 4 and None not in x.shape[1:]:
+                # TF.js's fails when a model calls it, and works when a wrapper does.
+                steps = self._new(TimeDistributed, self._reshaped(x, (-1, *x.shape[1:])), twin)
+                return self._reshaped(steps, layer.compute_output_shape(x.shape)[1:])
             case merging.Subtract():
                 return self._merged(merging.Subtract, x)
         return None
@@ -84,6 +92,9 @@ class Rewriter:
     def _new(self, cls: type[Layer], x: Any, *positional: Any, **options: Any) -> Any:
         name = self._claim_name(f"{self._twin.name}_{cls.class_name.lower()}")
         return cls(*positional, name=name, **options)(x)
+
+    def _reshaped(self, x: SymbolicTensor, shape: FreeShape) -> Any:
+        return self._new(reshaping.Reshape, x, shape)
 
     def _changed(self, **options: Any) -> Layer:
         vars(self._twin).update(options)
@@ -151,7 +162,7 @@ class Rewriter:
                 return self._new(merging.Concatenate, tensors, **options)
             case "mean", [] if rank == 4 and normalize_axes(options.get("axis"), 4) == (1, 2):
                 y = self._new(pooling.GlobalAveragePooling2D, x)
-                return self._new(reshaping.Reshape, y, [1, 1, -1]) if options.get("keepdims") else y
+                return self._reshaped(y, (1, 1, x.shape[-1])) if options.get("keepdims") else y
             case _, [] if is_activation(function) and not any(options.values()):
                 return self._activated(function, x)
         return None

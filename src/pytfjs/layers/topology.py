@@ -12,9 +12,14 @@ from pytfjs.layers.catalog.inputs import InputLayer
 from pytfjs.layers.network import Network, naming
 from pytfjs.layers.options import Config, to_json
 from pytfjs.layers.serialization import all_from_specs, keys_in_snake_case, reading, setting
-from pytfjs.layers.symbolic import Node, SymbolicTensor, alone_or_list, leaves_of, replaced
-
-_IMPLIED_MASKS = ("mask", "query_mask", "key_mask", "value_mask")
+from pytfjs.layers.symbolic import (
+    Node,
+    SymbolicTensor,
+    alone_or_list,
+    leaves_of,
+    replaced,
+    symbols_in,
+)
 
 
 class Reference:
@@ -169,12 +174,12 @@ def _connect(calls: list[_Call], layers: Mapping[str, Layer]) -> _Results:
 
 def _apply(layer: Layer, args: Sequence[Any], kwargs: dict[str, Any]) -> list[SymbolicTensor]:
     with naming(layer):
-        tensors = [x for x in leaves_of((args, kwargs)) if isinstance(x, SymbolicTensor)]
+        tensors = list(symbols_in((args, kwargs)))
         if not tensors:
             raise ValueError("it is called without a tensor")
-        # Keras 3 spells out the masks that travel with the tensors anyway.
-        if any(x.is_masked for x in tensors):
-            kwargs = {name: value for name, value in kwargs.items() if name not in _IMPLIED_MASKS}
+        # Keras 3 spells out the mask that travels with the tensor anyway, and TF.js could not.
+        if tensors[0].is_masked and len(list(symbols_in(kwargs.get("mask")))) == 1:
+            kwargs.pop("mask", None)
         return list(leaves_of(layer.apply(*args, **kwargs)))
 
 

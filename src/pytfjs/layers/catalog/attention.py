@@ -25,7 +25,7 @@ from pytfjs.layers.catalog.noise import Seeded
 from pytfjs.layers.catalog.nonlinear import softmax_over
 from pytfjs.layers.options import Axes, Count, Counts, Rate
 from pytfjs.layers.serialization import built_in
-from pytfjs.layers.symbolic import FreeShape, InputSpec, leaves_of
+from pytfjs.layers.symbolic import FreeShape, InputSpec, leaves_of, symbols_in
 from pytfjs.layers.variables import LayerVariable
 
 
@@ -114,6 +114,8 @@ class MultiHeadAttention(KernelOptions, BiasOptions, _Attending):
     value_dim: Count | None = None
     output_size: Counts | None = None
     attention_axes: Axes | None = None
+    # Since Keras 3.8, the inputs have no masks any more for the layers that read them later.
+    takes_masks_off: bool = False
 
     kernel_initializer = "glorot_uniform"
 
@@ -134,6 +136,12 @@ class MultiHeadAttention(KernelOptions, BiasOptions, _Attending):
         for name, (_, layer) in zip(names, self.sublayers(), strict=False):
             yield from layer.named_weights(f"{scope}/{name}")
 
+    def infer_outputs(self, inputs: Any, *args: Any, **kwargs: Any) -> Any:
+        result = super().infer_outputs(inputs, *args, **kwargs)
+        for x in symbols_in([inputs, args, kwargs]) if self.takes_masks_off else ():
+            x.is_masked = False
+        return result
+
     def call(
         self,
         query: Tensor,
@@ -142,6 +150,9 @@ class MultiHeadAttention(KernelOptions, BiasOptions, _Attending):
         attention_mask: Tensor | None = None,
         use_causal_mask: bool = False,
         return_attention_scores: bool = False,
+        query_mask: Tensor | None = None,
+        value_mask: Tensor | None = None,
+        key_mask: Tensor | None = None,
     ) -> Any:
         key = value if key is None else key
         chosen = range(1, query.rank - 1) if self.attention_axes is None else self.attention_axes
@@ -154,8 +165,12 @@ class MultiHeadAttention(KernelOptions, BiasOptions, _Attending):
         queries, keys, values = (tf.reshape(x, [*outer, -1, x.shape[-1]]) for x in (q, k, v))
         scores = tf.matmul(queries * self.key_dim**-0.5, keys, False, True)
 
-        padding = [(context.mask_of(x), axis) for x, axis in ((query, -1), (value, -2), (key, -2))]
-        masks = [tf.expand_dims(mask, axis) for mask, axis in padding if mask is not None]
+        masks = []
+        for x, given, axis in (query, query_mask, -1), (value, value_mask, -2), (key, key_mask, -2):
+            mask = context.mask_of(x) if given is None else given
+            masks += [] if mask is None else [tf.expand_dims(mask, axis)]
+        for x in (query, value, key) if self.takes_masks_off else ():
+            context.take_mask_off(x)
         masks += [] if attention_mask is None else [attention_mask]
         masks = [_beside_heads(mask, scores, len(axes)) for mask in masks]
         masks += [_causal_mask(scores)] if use_causal_mask else []

@@ -100,6 +100,15 @@ class Multiply(Elementwise):
     def combine(self, a: Tensor, b: Tensor) -> Tensor:
         return a * b
 
+    def call(self, inputs: list[Tensor], mask: Any = None) -> Tensor:
+        if mask is None or self.counts_if == "all":
+            return super().call(inputs)
+        # Keras 3 leaves padding out of the product, and zeroes the steps that are all padding.
+        pairs = zip(inputs, mask, strict=True)
+        y = super().call([x if m is None else tf.where(m[..., None], x, 1.0) for x, m in pairs])
+        counts = self.compute_mask(inputs, mask)
+        return y if counts is None else y * as_float(counts[..., None])
+
 
 @built_in
 class Maximum(Elementwise):

@@ -46,6 +46,10 @@ def _sizes(values: Any) -> list[int]:
     return [-1 if size is None else int(size) for size in values]
 
 
+def _broadcast_sizes(x: Tensor, shape: Any) -> list[int]:
+    return [x.shape[axis] if n < 0 else n for axis, n in enumerate(_sizes(shape), -len(shape))]
+
+
 def _index(key: Any) -> Any:
     if isinstance(key, dict):
         return slice(*(_index(key[bound]) for bound in ("start", "stop", "step")))
@@ -94,19 +98,20 @@ _RESIZE_EXTRAS = (
     "crop_to_aspect_ratio",
     "pad_to_aspect_ratio",
 )
-_UNARY = "abs ceil cos erf exp floor log log1p logical_not neg ones_like round rsqrt sign sin sqrt"
+_UNARY = "abs ceil cos erf exp floor log log1p logical_not neg round rsqrt sign sin sqrt square"
 _BINARY = "add sub mul floor_div mod pow maximum minimum squared_difference logical_and logical_or"
 _COMPARISONS = "equal not_equal less less_equal greater greater_equal"
 
 # The only functions that a file can reach, by folded name. Their parameters are named as in
 # TensorFlow and keras.ops, or by `_PARAMETERS` where the two differ.
 _FUNCTIONS: dict[str, Callable[..., Any]] = {
-    **{folded(n): _unary(n) for n in f"{_UNARY} square stop_gradient zeros_like".split()},
+    **{folded(n): _unary(n) for n in f"{_UNARY} stop_gradient".split()},
     **{folded(n): _binary(n) for n in f"{_BINARY} {_COMPARISONS}".split()},
     **{n: _reduction(n) for n in ("all", "any", "logsumexp", "max", "mean", "min", "prod", "sum")},
     "argmax": lambda x, axis=0, dtype=None, keepdims=False: _kept(
         tf.argmax(x, axis), axis, keepdims
     ),
+    "broadcastto": lambda x, shape: tf.broadcast_to(x, _broadcast_sizes(x, shape)),
     "cast": lambda x, dtype: tf.cast(x, dtype_named(dtype)),
     "clip": lambda x, low, high: tf.minimum(tf.maximum(x, low), high),
     "concat": lambda xs, axis=0: tf.concat(xs, axis),
@@ -117,6 +122,8 @@ _FUNCTIONS: dict[str, Callable[..., Any]] = {
     "expanddims": lambda x, axis: tf.expand_dims(x, axis),
     "gelu": lambda x, approximate=False: activate("gelu_new" if approximate else "gelu", x),
     "getitem": lambda x, key: x[_index(key)],
+    "oneslike": lambda x, dtype=None: tf.ones(x.shape, dtype_named(dtype or x.dtype)),
+    "zeroslike": lambda x, dtype=None: tf.zeros(x.shape, dtype_named(dtype or x.dtype)),
     "identity": lambda x, dtype=None, dtype_hint=None: as_tensor(x),
     "l2normalize": lambda x, axis=None, epsilon=None: unit_length(x, axis),
     "leakyrelu": lambda x, alpha=0.2: tf.leaky_relu(x, alpha),

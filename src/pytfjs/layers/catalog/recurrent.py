@@ -30,6 +30,9 @@ def _swap_batch_and_time(x: Tensor) -> Tensor:
 class TakesStates(Layer):
     """Its input is a sequence, or a list of the sequence and the initial states."""
 
+    # Whether an output sequence has the input's mask, as it has everywhere but in Keras 3.16 on.
+    passes_mask: bool = True
+
     takes_list = True
 
     def apply(self, inputs: Any, *args: Any, initial_state: Any = None, **kwargs: Any) -> Any:
@@ -79,10 +82,10 @@ class RNN(TakesStates):
         return shapes
 
     def gives_mask(self, masked: list[bool]) -> bool:
-        return masked[0] and self.return_sequences
+        return masked[0] and self.return_sequences and self.passes_mask
 
     def compute_mask(self, inputs: Any, mask: Any) -> Any:
-        return next(leaves_of(mask)) if self.return_sequences else None
+        return next(leaves_of(mask)) if self.gives_mask([True]) else None
 
     def call(self, inputs: Any, training: bool, mask: Any) -> Any:
         x, *given = map(as_float, leaves_of(inputs))

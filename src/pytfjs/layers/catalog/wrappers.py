@@ -19,8 +19,7 @@ class TimeDistributed(Layer):
     """Applies `layer` to each step of a sequence."""
 
     layer: Annotated[Layer, lambda spec: from_spec(Layer, spec)]
-
-    supports_masking = True
+    passes_mask: bool = True
 
     def __post_init__(self) -> None:
         self.input_spec = InputSpec(min_ndim=3)
@@ -37,9 +36,12 @@ class TimeDistributed(Layer):
             raise ValueError(f"layer {self.name!r} needs a layer with one output")
         return (*input_shape[:2], *output.shape[1:])
 
+    def gives_mask(self, masked: list[bool]) -> bool:
+        return masked[0] and self.passes_mask
+
     def compute_mask(self, inputs: Tensor, mask: Tensor | None) -> Tensor | None:
         """A mask of whole steps passes. One within the steps is the inner layer's concern."""
-        return mask if mask is not None and mask.rank == 2 else None
+        return mask if self.passes_mask and mask is not None and mask.rank == 2 else None
 
     def call(self, x: Tensor, mask: Tensor | None) -> Tensor:
         def merged(t: Tensor) -> Tensor:
@@ -101,10 +103,11 @@ class Bidirectional(TakesStates):
         return alone_or_list([*([joined] if self.merge_mode else [ahead, back]), *states, *more])
 
     def gives_mask(self, masked: list[bool]) -> bool:
-        return self.layer.gives_mask(masked)
+        return masked[0] and self.layer.return_sequences and self.passes_mask
 
     def compute_mask(self, inputs: Any, mask: Any) -> Any:
-        return [self.layer.compute_mask(inputs, mask)] * (1 if self.merge_mode else 2)
+        sequences = 1 if self.merge_mode else 2
+        return [next(leaves_of(mask))] * sequences if self.gives_mask([True]) else None
 
     def call(self, inputs: Any, mask: Any) -> Any:
         results = (layer.apply(given, mask=mask) for layer, given in self._each_way(inputs))
