@@ -1,0 +1,1 @@
+"""From a traced graph of kernels to ONNX. Importing any of these modules needs `onnx`."""

@@ -1,0 +1,232 @@
+"""Trace a model, translate its kernels, and check the result under ONNX Runtime."""
+
+from __future__ import annotations
+
+import dataclasses
+import inspect
+import math
+import warnings
+from collections.abc import Callable, Mapping, Sequence
+from typing import Any
+
+import numpy as np
+import onnx
+import onnxruntime
+from onnx import helper
+
+from pytfjs.convert.onnx_export import arrays, elementwise, networks  # noqa: F401  (their rules)
+from pytfjs.convert.onnx_export.builder import RULES, Builder, Edge, element_type
+from pytfjs.core.dtypes import HOST_DTYPES, HostArray
+from pytfjs.core.errors import TracingError
+from pytfjs.core.graph import Value
+from pytfjs.core.registry import Attrs, Kernel
+from pytfjs.engine.convert import as_tensor
+from pytfjs.engine.dispatch import execute
+from pytfjs.engine.tensor import Tensor
+from pytfjs.graph_model.export.decompositions import for_tfjs
+from pytfjs.graph_model.export.free_sizes import FreeGraph, trace_with_free_sizes
+from pytfjs.graph_model.signature import TensorInfo
+from pytfjs.models.samples import sample_inputs, with_shapes
+
+OPSET, IR_VERSION = 18, 8
+# The largest difference from our own outputs, as a share of an output's largest value.
+TOLERANCE = 1e-3
+# A near-tie in an argmax or a threshold may fall either way, so other inputs get a try.
+_TRIES = 3
+
+Function = Callable[..., dict[str, Tensor]]
+
+
+class NotInOnnx(ValueError):
+    """The model has an op that no choice of sizes would convert."""
+
+
+def export(
+    model: Any, shapes: Mapping[str | int, Sequence[int | None]], constants: Mapping[str, Any]
+) -> tuple[bytes, float]:
+    """The ONNX file's content, and how far its outputs are from the model's."""
+    names = [port.name for port in model.inputs]
+    for name in constants.keys() - set(names):
+        raise ValueError(f"there is a constant for input {name!r}, but the inputs are {names}")
+    everything = with_shapes(model.inputs, shapes)
+    ports = [port for port in everything if port.name not in constants]
+    for port in ports:
+        if port.shape is None:
+            raise ValueError(f"the model does not state the shape of {port.name!r}: give one")
+    fixed = {p.name: np.asarray(constants[p.name], p.dtype) for p in everything if p not in ports}
+
+    def function(*tensors: Any) -> dict[str, Tensor]:
+        given = dict(zip((port.name for port in ports), tensors, strict=True)) | fixed
+        result = model.predict([as_tensor(given[name]) for name in names])
+        if isinstance(result, dict):
+            return result
+        listed = [result] if isinstance(result, Tensor) else result
+        return dict(zip(_distinct([y.name for y in model.outputs], names), listed, strict=True))
+
+    try:
+        return _checked(function, ports)
+    except ValueError as error:
+        single = [_with_batch_of_one(port) for port in ports]
+        if single == ports or isinstance(error, NotInOnnx):
+            raise
+        # Many graphs declare a free batch, and then reshape to a batch of one.
+        result = _checked(function, single)
+        warnings.warn(f"the batch size is fixed at 1, since with others {error}", stacklevel=3)
+        return result
+
+
+def _distinct(names: Sequence[str], taken: Sequence[str]) -> list[str]:
+    seen = list(taken)
+    for name in names:
+        while name in seen:
+            name += "_"
+        seen.append(name)
+    return seen[len(taken) :]
+
+
+def _with_batch_of_one(port: TensorInfo) -> TensorInfo:
+    is_free = port.shape and port.shape[0] is None
+    return dataclasses.replace(port, shape=(1, *port.shape[1:])) if port.shape and is_free else port
+
+
+def _checked(function: Function, ports: Sequence[TensorInfo]) -> tuple[bytes, float]:
+    names: list[str] = []
+
+    def listed(*tensors: Tensor) -> list[Tensor]:
+        outputs = function(*tensors)
+        names[:] = outputs
+        return list(outputs.values())
+
+    graph = _trace(listed, ports)
+    content = _translate(graph, ports, names).SerializeToString()
+    return content, _difference(content, function, ports)
+
+
+def _trace(function: Callable[..., list[Tensor]], ports: Sequence[TensorInfo]) -> FreeGraph:
+    """A graph that has a rule for each kernel."""
+    lacking: set[str] = set()
+
+    def rewrite(kernel: Kernel, inputs: Sequence[Tensor], attrs: Attrs) -> Sequence[Tensor] | None:
+        if kernel.name in RULES and not any(x.dtype in HOST_DTYPES for x in inputs):
+            return None
+        if not any(x.is_traced for x in inputs):
+            return execute(kernel, inputs, attrs)
+        results = for_tfjs(kernel, inputs, attrs)
+        if results is None and kernel.name not in RULES:
+            lacking.add(kernel.name)
+        return results
+
+    specs = [(port.shape or (), port.dtype or "float32") for port in ports]
+    try:
+        graph = trace_with_free_sizes(function, specs, rewrite)
+    except TracingError as error:
+        node = str(error).partition(" needs values")[0]
+        raise NotInOnnx(
+            f"{node} decides a size, a branch or a loop by the inputs' values, which cannot be "
+            "converted; an input that is only a setting can be given as a constant"
+        ) from error
+    except ValueError:
+        if not lacking:
+            raise
+    else:
+        lacking = {node.kernel.name for node in graph.first.nodes} - RULES.keys()
+    if lacking:
+        raise NotInOnnx(f"the op(s) {', '.join(sorted(lacking))} cannot be converted to ONNX")
+    return graph
+
+
+def _translate(graph: FreeGraph, ports: Sequence[TensorInfo], names: list[str]) -> onnx.ModelProto:
+    first = graph.first
+    g = Builder(graph, [*(port.name for port in ports), *names])
+    g.edges.update(
+        {value: Edge(port.name) for value, port in zip(first.inputs, ports, strict=True)}
+    )
+    for g.position, node in enumerate(first.nodes):
+        add = RULES[node.kernel.name]
+        attrs = {
+            name: g.derived(lambda twin, name=name: twin.attrs[name])  # type: ignore[misc]
+            for name in node.attrs.keys() & inspect.signature(add).parameters.keys()
+        }
+        results = add(g, *(_edge_of(g, value) for value in node.inputs), **attrs)
+        listed = [results] if isinstance(results, Edge) else results
+        g.edges.update(zip(node.outputs, listed, strict=True))
+    g.position = len(first.nodes)
+    for value, name in zip(first.outputs, names, strict=True):
+        g.nodes.append(helper.make_node("Identity", [g.name_of(_edge_of(g, value))], [name]))
+
+    inputs = [_info(graph, v, port.name) for v, port in zip(first.inputs, ports, strict=True)]
+    outputs = [_info(graph, value, name) for value, name in zip(first.outputs, names, strict=True)]
+    return helper.make_model(
+        helper.make_graph(g.nodes, "model", inputs, outputs, g.initializers),
+        opset_imports=[helper.make_opsetid("", OPSET)],
+        ir_version=IR_VERSION,
+        producer_name="pytfjs",
+    )
+
+
+def _edge_of(g: Builder, value: Value) -> Edge:
+    dtype = value.spec.dtype
+    if dtype in HOST_DTYPES:
+        reader = g.node.kernel.name if g.position < len(g.graph.first.nodes) else "an output"
+        raise NotInOnnx(f"{reader} of {dtype} values cannot be converted to ONNX")
+    if value in g.graph.first.constants:
+        constant = g.graph.constant(value, g.position)
+        edge = Edge(constant) if isinstance(constant, np.ndarray) else g.cast(constant, dtype)
+    else:
+        edge = g.edges[value]
+    return dataclasses.replace(edge, shape=g.graph.shape_of(value), dtype=dtype)
+
+
+def _info(graph: FreeGraph, value: Value, name: str) -> onnx.ValueInfoProto:
+    """Free sizes have the same name if they are equal in every trace."""
+    first = graph.first
+
+    def sizes(end: Value, axis: int) -> list[int]:
+        position = [*first.inputs, *first.outputs].index(end)
+        return [[*s.inputs, *s.outputs][position].spec.shape[axis] for s in graph.samples]
+
+    def label(axis: int) -> str:
+        for number, given in enumerate(first.inputs):
+            for other in range(len(given.spec.shape)):
+                if sizes(given, other) == sizes(value, axis):
+                    return (f"size_{other}" if other else "batch") + f"_{number}" * bool(number)
+        return f"{name}_size_{axis}"
+
+    shape = [label(axis) if n is None else n for axis, n in enumerate(graph.shape_of(value))]
+    return helper.make_tensor_value_info(name, element_type(value.spec.dtype), shape)
+
+
+def _difference(content: bytes, function: Function, ports: Sequence[TensorInfo]) -> float:
+    options = onnxruntime.SessionOptions()
+    options.log_severity_level = 4
+    errors: dict[str, float] = {}
+    session = None
+    for seed in range(_TRIES):
+        # None of the traces had these sizes.
+        inputs = sample_inputs(ports, batch_size=2, seed=seed)
+        expected = function(*inputs)
+        try:
+            session = session or onnxruntime.InferenceSession(
+                content, options, ["CPUExecutionProvider"]
+            )
+            got = session.run(None, {port.name: x for port, x in zip(ports, inputs, strict=True)})
+        except Exception as error:  # its errors share no base class
+            raise ValueError(f"ONNX Runtime cannot run the converted model: {error}") from error
+        pairs = zip(expected.items(), got, strict=True)
+        errors = {name: _relative_error(y, want.numpy()) for (name, want), y in pairs}
+        if max(errors.values()) <= TOLERANCE:
+            return max(errors.values())
+    name = max(errors, key=errors.__getitem__)
+    raise ValueError(f"under ONNX Runtime, output {name!r} is off by {errors[name]:.1e}")
+
+
+def _relative_error(got: HostArray, want: HostArray) -> float:
+    if got.shape != want.shape or got.dtype != want.dtype:
+        return math.inf
+    is_finite = np.isfinite(want)
+    if not np.array_equal(got[~is_finite], want[~is_finite], equal_nan=True):
+        return math.inf
+    got, want = got[is_finite].astype(np.float64), want[is_finite].astype(np.float64)
+    # Fast sigmoids and softmaxes round their tails to zero.
+    error = np.abs(got - want).max(initial=0) / max(np.abs(want).max(initial=0), 1e-3)
+    return math.inf if math.isnan(error) else float(error)
