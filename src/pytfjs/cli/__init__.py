@@ -1,4 +1,4 @@
-"""The `pytfjs` command. It calls only the public API, and loads none of it for `--help`."""
+"""The `pytfjs` command. It calls only the public API."""
 
 from __future__ import annotations
 
@@ -6,31 +6,43 @@ from typing import Any
 
 import click
 
-from pytfjs.cli.commands import predict
-from pytfjs.cli.messages import explain, mistakes
+from pytfjs.cli.commands import COMMANDS
+from pytfjs.cli.messages import MISTAKES, explain, explain_missing
 
 
 class _Commands(click.Group):
+    def list_commands(self, ctx: click.Context) -> list[str]:
+        return list(self.commands)
+
     def invoke(self, ctx: click.Context) -> Any:
         try:
             return super().invoke(ctx)
         except BrokenPipeError:
             raise  # click ends quietly when a reader such as `head` has had enough
-        except mistakes() as error:
+        except ModuleNotFoundError as error:
+            if advice := explain_missing(error.name):
+                raise click.ClickException(advice) from error
+            raise
+        except MISTAKES as error:
             raise click.ClickException(explain(error)) from error
 
 
 @click.group(
     "pytfjs",
     cls=_Commands,
-    commands=[predict],
+    commands=COMMANDS,
     context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
 )
 @click.version_option(package_name="pytfjs")
 def main() -> None:
-    """Run TensorFlow.js models.
+    """Run, inspect, time and convert TensorFlow.js models.
+
+    A MODEL is a model.json, its folder, a zip or a URL.
 
     \b
-    Example:
-      pytfjs predict my-model/ cat.jpg
+    Examples:
+      pytfjs predict my-model.zip photos/ -o labels.csv
+      pytfjs inspect my-model/
+      pytfjs convert my-model/ model.onnx
+      pytfjs convert model.keras web-model/
     """

@@ -1,0 +1,277 @@
+"""From a file to the examples in it, in the form that a model takes."""
+
+from __future__ import annotations
+
+import dataclasses
+import math
+import re
+import zipfile
+import zlib
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from functools import cached_property
+from typing import Any, NamedTuple
+
+import click
+import numpy as np
+
+import pytfjs as tf
+from pytfjs.cli.files import File
+from pytfjs.cli.messages import MISTAKES, explain
+from pytfjs.cli.outcomes import Array, Failure, Origin
+
+# Also kinds that cannot be decoded, so that a folder's photos are reported and not passed over.
+PICTURES = {".jpg", ".jpeg", ".jfif", ".png", ".gif", ".bmp", ".webp"}
+PICTURES |= {".heic", ".heif", ".avif", ".tif", ".tiff"}
+SOUNDS = {".wav", ".flac", ".ogg", ".mp3"}
+TABLES = {".csv", ".tsv"}
+ARRAYS = {".npy", ".npz"}
+
+# What the CSV reader's advice is called on the command line.
+_OPTION_FOR = {
+    "has_header=True or False": "--header or --no-header",
+    "decimal='.' or ','": "--decimal . or --decimal ,",
+    "skip_rows": "--skip-rows",
+    "pass encoding=": "pass --encoding ",
+    "; dtype 'string' keeps text": "",
+}
+
+
+class Example(NamedTuple):
+    origin: Origin
+    # One for each input of the model. uint8 values are pixels, which are still to be scaled.
+    inputs: Sequence[Array]
+    # Whether they have a first axis of one, along which examples may be joined.
+    is_row: bool = True
+
+
+@dataclasses.dataclass(frozen=True)
+class Reader:
+    model: Any
+    recipe: tf.models.Recipe
+    size: tuple[int, int] | None
+    sample_rate: int | None
+    by_line: bool
+    columns: Sequence[str]
+    encoding: str
+    table_options: Mapping[str, Any]
+
+    @cached_property
+    def pipeline(self) -> tf.models.Pipeline:
+        # Ranking judges the labels, since it also serves several outputs and a lone sigmoid.
+        return tf.models.Pipeline(self.model, dataclasses.replace(self.recipe, labels=()))
+
+    @cached_property
+    def _shape(self) -> Sequence[int | None]:
+        """That of one example for the first input."""
+        return (self.model.inputs[0].shape or ())[1:]
+
+    @cached_property
+    def takes_text(self) -> bool:
+        return bool(self.model.inputs[0].dtype == "string")
+
+    @cached_property
+    def takes_pictures(self) -> bool:
+        has_channels = len(self._shape) == 3 and {self._shape[0], self._shape[2]} & {1, 3, 4}
+        return bool(self.recipe.value_range or has_channels)
+
+    def reads_in_folders(self, file: File) -> bool:
+        if self.takes_text:
+            return file.suffix not in PICTURES | SOUNDS
+        others = set() if self.takes_pictures else SOUNDS | TABLES
+        return file.suffix in PICTURES | ARRAYS | others
+
+    def check_options(self, files: Iterable[File]) -> None:
+        """Stop at once for what would make every file of a kind fail."""
+        kinds = {self._kind(file) for file in files}
+        names = [port.name for port in self.model.inputs]
+        if len(names) > 1 and kinds - {"arrays"}:
+            raise click.UsageError(f"the model has the inputs {names}: give them in an .npz file")
+        if "picture" in kinds and self.takes_pictures:
+            self._require_range()
+        if "sound" in kinds and not self.sample_rate:
+            raise click.UsageError("give the sample rate that the model expects: --sample-rate HZ")
+
+    def _require_range(self) -> None:
+        if not self.recipe.value_range:
+            raise click.UsageError(
+                "nothing says what the model expects for black and for white, and a wrong guess "
+                "gives wrong answers: give --range 0 1, --range -1 1 or --range 0 255"
+            )
+
+    def _kind(self, file: File) -> str:
+        kinds = {"picture": PICTURES, "sound": SOUNDS, "table": TABLES, "arrays": ARRAYS}
+        other = "text" if self.takes_text else "picture" if self.takes_pictures else "table"
+        return next((kind for kind, suffixes in kinds.items() if file.suffix in suffixes), other)
+
+    def read(self, file: File) -> Iterable[Example | Failure]:
+        """A picture is decoded now. Other files may be huge, and are read as they are iterated."""
+        kind = self._kind(file)
+        examples = _reporting(file, getattr(self, f"_read_{kind}"))
+        return list(examples) if kind == "picture" else examples
+
+    def _read_picture(self, file: File) -> Iterator[Example]:
+        if not self.recipe.value_range:
+            raise ValueError(f"the model takes values of shape {list(self._shape)}, not pictures")
+        picture: Any = file.path
+        if self.size:
+            picture = tf.io.read_picture(picture, self.size, 0, self.recipe.crop)
+        yield Example(Origin(file), [self.pipeline.prepare(picture)[np.newaxis]])
+
+    def _read_text(self, file: File) -> Iterator[Example]:
+        with open(file.path, encoding=self.encoding) as text:
+            lines = ((n, line.rstrip("\n")) for n, line in enumerate(text, 1) if line.strip())
+            for row, content in lines if self.by_line else [(None, text.read())]:
+                yield Example(Origin(file, row), [self._as_row(np.array([content], object))])
+
+    def _read_sound(self, file: File) -> Iterator[Example]:
+        import soundfile
+        import soxr
+
+        try:
+            with open(file.path, "rb") as stream:
+                channels, rate = soundfile.read(stream, dtype="float32", always_2d=True)
+        except soundfile.LibsndfileError as error:
+            raise ValueError(f"not a sound file that can be read: {error.error_string}") from None
+        samples = channels.mean(axis=1)
+        if rate != self.sample_rate:
+            samples = soxr.resample(samples, rate, self.sample_rate)
+        lengths = [size for size in self._shape if size != 1]
+        if len(lengths) != 1:
+            raise ValueError(f"the model takes values of shape {list(self._shape)}, not a waveform")
+        length = lengths[0] or max(len(samples), 1)
+        windows = np.pad(samples, (0, -len(samples) % length)).reshape(-1, length)
+        for row, window in enumerate(windows):
+            yield Example(Origin(file, row), [self._as_row(window)])
+
+    def _read_table(self, file: File) -> Iterator[Example | Failure]:
+        if self.columns and self.recipe.columns:
+            raise click.UsageError("--columns does not apply: the model's side file names them")
+        table = self._open_table(file, self.columns)
+        names = table.column_names()
+        if self.recipe.columns and table.has_header:
+            table = self._open_table(file, [column.name for column in self.recipe.columns])
+        elif self.recipe.columns:
+            # ml5.js orders its inputs as JavaScript ordered some keys, which few users know.
+            wanted = ", ".join(column.name for column in self.recipe.columns)
+            raise ValueError(f"it needs a header that names the columns {wanted}")
+        elif None not in self._shape and len(names) != (width := math.prod(self._shape)):  # type: ignore[arg-type]
+            raise ValueError(
+                f"the model takes {width} values, and there are {len(names)} columns, "
+                f"{names!r:.200}; choose with --columns"
+            )
+        encode = self.pipeline.prepare if self.recipe.columns else self._cells_as_array
+        for row in table.rows():
+            try:
+                yield Example(Origin(file, row.line), [self._as_row(encode(table.parse(row)))])
+            except ValueError as error:
+                yield _failure(Origin(file, row.line), error)
+
+    def _open_table(self, file: File, names: Sequence[str]) -> tf.data.CSVDataset:
+        texts = {column.name for column in self.recipe.columns if column.categories}
+        configs: Any = {
+            name: {"dtype": "string" if self.takes_text or name in texts else "float32"}
+            for name in names
+        }
+        options = {"configured_columns_only": bool(names), **self.table_options}
+        return tf.data.csv(file.path, column_configs=configs, encoding=self.encoding, **options)
+
+    def _cells_as_array(self, cells: Mapping[str, Any]) -> Array:
+        for name, cell in cells.items():
+            if cell is None:
+                raise ValueError(f"column {name!r} is empty")
+            if isinstance(cell, str) != self.takes_text:
+                raise ValueError(f"{cell!r:.60} in column {name!r} does not suit the model")
+        return np.array(list(cells.values()), object if self.takes_text else np.float64)
+
+    def _as_row(self, values: Array) -> Array:
+        port = self.model.inputs[0]
+        shape = [-1 if size is None else size for size in self._shape]
+        return _converted(values.reshape(1, *shape), port)
+
+    def _read_arrays(self, file: File) -> Iterator[Example]:
+        ports = self.model.inputs
+        arrays = _load_arrays(file.path, [port.name for port in ports])
+        pairs = list(zip(arrays, ports, strict=True))
+        is_single = all(port.shape and x.ndim == len(port.shape) - 1 for x, port in pairs)
+        if is_single:
+            arrays = [x[np.newaxis] for x in arrays]
+        for x, port in zip(arrays, ports, strict=True):
+            _check_shape(x, port, is_single)
+        is_pixels = len(ports) == 1 and self.takes_pictures and arrays[0].dtype == np.uint8
+        if is_pixels:
+            self._require_range()
+
+        def inputs(rows: Any) -> list[Array]:
+            if is_pixels:
+                is_last = arrays[0].shape[-1] <= 4 or arrays[0].ndim < 4
+                return [np.moveaxis(arrays[0][rows], -1 if is_last else 1, -1)]
+            return [_converted(x[rows], port) for x, port in zip(arrays, ports, strict=True)]
+
+        has_rows = all(port.shape and port.shape[0] in (None, 1) for port in ports)
+        if is_single or not has_rows or len({len(x) for x in arrays}) > 1:
+            yield Example(Origin(file), inputs(...), is_row=is_single)
+        else:
+            for row in range(len(arrays[0])):
+                yield Example(Origin(file, row), inputs(slice(row, row + 1)))
+
+
+def _reporting(
+    file: File, read: Callable[[File], Iterator[Example | Failure]]
+) -> Iterator[Example | Failure]:
+    try:
+        examples = read(file)
+        yield next(examples, Failure(Origin(file), "it holds no examples"))
+        yield from examples
+    except MISTAKES as error:
+        yield _failure(Origin(file), error)
+
+
+def _failure(origin: Origin, error: Exception) -> Failure:
+    if isinstance(error, OSError) and error.strerror:
+        return Failure(origin, error.strerror)
+    if isinstance(error, UnicodeDecodeError):
+        return Failure(origin, f"not {error.encoding} text; name its encoding with --encoding")
+    # The library names the function and the file, and the origin says all that is needed.
+    start = rf"^(\w+: )?{re.escape(origin.file.path)}(, line {origin.row})?[:,]? "
+    message = explain(ValueError(re.sub(start, "", str(error))))
+    for keyword, option in _OPTION_FOR.items():
+        message = message.replace(keyword, option)
+    return Failure(origin, message)
+
+
+def _load_arrays(path: str, names: Sequence[str]) -> list[Array]:
+    try:
+        loaded = np.load(path, mmap_mode="r", allow_pickle=False)
+        if isinstance(loaded, np.ndarray):
+            if len(names) > 1:
+                raise TypeError(f"the model has the inputs {names}: give them in an .npz file")
+            return [np.asarray(loaded)]
+        with loaded:
+            keys = loaded.files if len(loaded.files) == len(names) == 1 else names
+            if not set(keys) <= set(loaded.files):
+                raise TypeError(f"it holds {loaded.files}, and the model's inputs are {names}")
+            return [np.asarray(loaded[key]) for key in keys]
+    except (ValueError, EOFError, zipfile.BadZipFile, zlib.error) as error:
+        # NumPy takes whatever it does not recognise for a pickle, and advises loading it so.
+        cause = "pickles are never loaded" if "pickle" in str(error).lower() else error
+        raise ValueError(f"not a whole NumPy file of numbers or text ({cause})") from None
+
+
+def _check_shape(x: Array, port: Any, is_single: bool) -> None:
+    if not port.shape:
+        return
+    sizes = zip(x.shape[1:], port.shape[1:], strict=False)
+    if x.ndim != len(port.shape) or any(wanted not in (None, size) for size, wanted in sizes):
+        given = list(x.shape[is_single:])
+        raise ValueError(f"input {port.name!r} needs shape {list(port.shape)}, got {given}")
+
+
+def _converted(x: Array, port: Any) -> Array:
+    is_text = x.dtype.kind in "OSUT"
+    if is_text != (port.dtype == "string") or (x.dtype.kind == "c") != (port.dtype == "complex64"):
+        raise ValueError(f"input {port.name!r} needs {port.dtype} values, got {x.dtype}")
+    with np.errstate(invalid="ignore", over="ignore"):
+        converted = x.astype(object if is_text else port.dtype or np.float32, copy=False)
+    if converted.dtype.kind in "ib" and not np.array_equal(converted, x):
+        raise ValueError(f"input {port.name!r} needs {port.dtype} values, and these are not all so")
+    return converted
