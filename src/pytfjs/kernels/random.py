@@ -13,7 +13,6 @@ from pytfjs.compiler.language import (
     as_scalar,
     cast,
     checked_index,
-    clamped_index,
     compute,
     elementwise,
     fma,
@@ -39,6 +38,7 @@ from pytfjs.kernels.random_bits import (
 )
 from pytfjs.kernels.reduction import reduced
 from pytfjs.kernels.registration import kernel, require_dtype, require_rank
+from pytfjs.kernels.sorting import count_leading
 
 # Taylor's series of sin(x * pi / 2) / x, in powers of x * x.
 _QUARTER_TURN_SINE = [
@@ -156,10 +156,7 @@ def _outcomes(key: Words, logits: Array, num_samples: int, normalized: bool) -> 
     def outcome(row: Index, sample: Index) -> Scalar:
         total = running[row, count - 1]
         target = whole_below(threefry(key, sample, row), total)
-        passed = as_scalar(0)
-        for bit in reversed(range((count - 1).bit_length())):
-            probe = running[row, clamped_index(passed + (2**bit - 1), 0, count - 1)]
-            passed = select(probe <= target, passed + 2**bit, passed)
+        passed = count_leading(count, lambda column: running[row, column] <= target)
         return as_scalar(checked_index(select(total > 0, passed, -1), count, message))
 
     return compute((rows, num_samples), outcome)

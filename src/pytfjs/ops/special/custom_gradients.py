@@ -58,7 +58,7 @@ def register_gradient(
 def _checking_rule(kernel: Kernel, function: Callable[..., Any]) -> Rule:
     inputs = [*kernel.input_names, *filter(None, [kernel.rest_name])]
     specs = [f"{name}_spec" for name in inputs]
-    offered = [*inputs, *kernel.attr_names, "result", "results", *specs, "tracked"]
+    offered = [*inputs, *kernel.attr_names, "result", "results", *specs, "attrs", "tracked"]
     needs = list(inspect.signature(function).parameters)
     if not needs or not set(needs[1:]) <= set(offered):
         raise TypeError(
