@@ -17,6 +17,7 @@ from pytfjs.graph_model.export import windows
 from pytfjs.graph_model.export.spelling import NOISES
 from pytfjs.kernels.composite import COMPOSITES
 from pytfjs.kernels.einsum import parse
+from pytfjs.kernels.slicing import selection, strided_subscript
 from pytfjs.kernels.tensorflow_ops import OP_OF_KERNEL
 from pytfjs.ops import basic as tf
 
@@ -111,6 +112,32 @@ def _logical_xor(a: Tensor, b: Tensor) -> Tensor:
 @_rule("FlipLeftRight")
 def _flip_left_right(image: Tensor) -> Tensor:
     return run("Reverse", image, dims=(2,))
+
+
+@_rule("StridedSlice")
+def _strided_slice(x: Tensor, **attrs: Any) -> Tensor | None:
+    """TF.js misreads some combinations of an ellipsis with added or dropped axes."""
+    if not attrs["ellipsis_mask"] | attrs["new_axis_mask"] | attrs["shrink_axis_mask"]:
+        return None
+    subscript = strided_subscript(**attrs)
+    spare = x.rank - sum(isinstance(item, int | slice) for item in subscript)
+    slices: list[slice] = []
+    for item in subscript:
+        if item is ...:
+            slices += [slice(None)] * spare
+        elif item is not None:
+            slices.append(slice(item, item + 1 or None) if isinstance(item, int) else item)
+    part = x[tuple(slices)] if any(item != slice(None) for item in slices) else x
+    return tf.reshape(part, selection(x.shape, subscript)[1])
+
+
+@_rule("MatrixBandPart")
+def _band_part(x: Tensor, num_lower: Tensor, num_upper: Tensor) -> Tensor:
+    """TF.js's graph op takes `num_lower` for both."""
+    rows, columns = (tf.range(0, size, 1, "int32") for size in x.shape[-2:])
+    below = rows[:, None] - columns
+    is_kept = ((num_lower < 0) | (below <= num_lower)) & ((num_upper < 0) | (-below <= num_upper))
+    return tf.where(is_kept, x, tf.cast(0, x.dtype))
 
 
 @_rule("Diag")

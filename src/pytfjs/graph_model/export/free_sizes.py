@@ -25,7 +25,8 @@ Axis: TypeAlias = tuple[Value, int]
 PartialSpec: TypeAlias = tuple[Sequence[int | None], DType]
 
 # One number for each trace. They are odd and even, and lie on no line with each other.
-_BATCHES = (3, 7, 6, 13)
+# The batches reach far, to expose a rule such as `min(batch, 100)`, unless that makes too much.
+_BATCHES = ((3, 10, 263, 4102), (3, 10, 6, 29))
 _EXTENTS = (131, 166, 149, 200)
 _COUNTS = (17, 42, 29, 64)
 # Networks that halve a picture and double it again may need sizes like these.
@@ -170,34 +171,47 @@ def trace_with_free_sizes(
 ) -> FreeGraph:
     """Trace `function(*tensors)`. Raises SizeError if a free size cannot stay free."""
     # Different inputs' sizes are taken to be equal only if the function needs them to be.
-    attempts = [(_EXTENTS, 1, 1), (_EXTENTS, 0, 1), (_EXTENTS, 0, 0), (_ROUND_EXTENTS, 0, 0)]
-    tried: list[Any] = []
-    failures = []
-    for extents, *spreads in attempts:
-        samples = [_sample(inputs, number, extents, *spreads) for number in range(len(_COUNTS))]
-        if samples not in tried:
-            tried.append(samples)
-            try:
-                pairs = zip(samples, _COUNTS, strict=True)
-                return FreeGraph([record(function, specs, rewrite, n) for specs, n in pairs])
-            except ValueError as error:
-                failures.append(error)
-    raise next((error for error in failures if isinstance(error, SizeError)), failures[-1])
+    kinds = [(_EXTENTS, 1, 1), (_EXTENTS, 0, 1), (_EXTENTS, 0, 0), (_ROUND_EXTENTS, 0, 0)]
+    attempts = dict.fromkeys(
+        tuple(_sample(inputs, number, batches, *kind) for number in range(len(_COUNTS)))
+        for kind in kinds
+        for batches in _BATCHES
+    )
+    for number, samples in enumerate(attempts, 1):
+        try:
+            recordings = _record_all(function, samples, rewrite)
+            break
+        except ValueError:
+            if number == len(attempts):
+                raise
+    return FreeGraph(recordings)
+
+
+def _record_all(
+    function: Callable[..., Any], samples: Sequence[Sequence[Spec]], rewrite: Rewrite
+) -> list[Recording]:
+    first = record(function, samples[0], rewrite, _COUNTS[0])
+    finds_things = any(n.kernel.define is None and n.kernel.infer is None for n in first.nodes)
+    if samples[0] == samples[1] and not finds_things:
+        return [first]
+    others = zip(samples[1:], _COUNTS[1:], strict=True)
+    return [first, *(record(function, specs, rewrite, count) for specs, count in others)]
 
 
 def _sample(
     inputs: Sequence[PartialSpec],
     number: int,
+    batches: Sequence[int],
     extents: Sequence[int],
     batches_differ: int,
     extents_differ: int,
-) -> list[Spec]:
+) -> tuple[Spec, ...]:
     def free_size(position: int, axis: int) -> int:
         if axis == 0:
-            return _BATCHES[number] + batches_differ * position * (number + 1) ** 2
+            return batches[number] + batches_differ * position * (number + 1) ** 2
         return extents[(number + axis) % len(extents)] + extents_differ * position * number**2
 
-    return [
+    return tuple(
         Spec(tuple(free_size(i, a) if n is None else n for a, n in enumerate(shape)), dtype)
         for i, (shape, dtype) in enumerate(inputs)
-    ]
+    )

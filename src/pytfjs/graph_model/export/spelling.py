@@ -11,6 +11,7 @@ from pytfjs.kernels.tensorflow_ops import OpCall, as_tensorflow_op
 from pytfjs.kernels.tensorflow_ops_fields import NoTensorFlowOp, Type
 
 _ONLY_IN_TENSORFLOW = {
+    "BitwiseAnd",  # TF.js lists it, but fails on it
     "Conv2DBackpropFilter",
     "Conv3DBackpropFilterV2",
     "DepthwiseConv2dNativeBackpropFilter",
@@ -49,6 +50,8 @@ def as_tfjs_op(node: Node) -> OpCall:
     if name == "BatchMatMul" and all(len(spec.shape) == 2 for spec in inputs):
         transposes = {side: bool(node.attrs[side]) for side in ("transpose_a", "transpose_b")}
         return OpCall("MatMul", call.inputs, transposes)
-    if name in ("Concat", "Einsum"):
+    if name == "Conv3D":
+        return call._replace(attrs={**call.attrs, "data_format": "NDHWC"})
+    if name == "Concat":
         return call._replace(attrs={**call.attrs, "N": len(inputs)})
     return call

@@ -1,0 +1,90 @@
+"""Saving graph models, and saving functions and layers models as graph models."""
+
+import json
+
+import numpy as np
+import pytest
+from graph_cases import FUNCTIONS, examples
+from graph_support import Graph, floats
+from support import assert_close, normal
+
+import pytfjs as tf
+
+
+def reloaded(model, inputs=None):
+    return tf.load_graph_model(tf.save_graph_model(model, {}, inputs))
+
+
+def listed(result):
+    return (
+        list(result.values())
+        if isinstance(result, dict)
+        else [result]
+        if isinstance(result, tf.Tensor)
+        else result
+    )
+
+
+@pytest.mark.parametrize("name", FUNCTIONS)
+def test_a_saved_function_gives_the_same_for_other_sizes(name):
+    function, shapes = FUNCTIONS[name]
+    call = examples(shapes)[1]
+    pairs = listed(reloaded(function, shapes).predict(call)), listed(tf.jit(function)(*call))
+    for saved, original in zip(*pairs, strict=True):
+        assert saved.dtype == original.dtype
+        assert_close(saved, original, rtol=1e-4, atol=1e-5)
+
+
+def test_scales_biases_and_activations_are_merged_into_products():
+    ops = [op for op in reloaded(*FUNCTIONS["network"]).nodes.values() if op != "Const"]
+    fused = ["_FusedConv2D", "FusedDepthwiseConv2dNative", "Mean", "_FusedMatMul"]
+    assert ops == ["Placeholder", *fused, "Softmax", "Identity"]
+
+
+def test_the_names_come_from_the_parameters_and_the_result():
+    weight = tf.variable([2.0])
+    function = tf.jit(lambda ids, gain: {"total": tf.cast(ids, "float32") * gain * weight})
+    weight.assign([3.0])
+    model = reloaded(function, [tf.TensorInfo("", (None, 1), "int32"), np.float32(0)])
+    assert model.inputs == [
+        tf.TensorInfo("ids", (None, 1), "int32"),
+        tf.TensorInfo("gain", (), "float32"),
+    ]
+    assert model.predict({"gain": 2, "ids": [[1], [2]]})["total"].array() == [[6], [12]]
+
+
+def test_a_layers_model_is_saved_with_its_own_inputs():
+    model = tf.sequential([tf.layers.flatten(input_shape=[2, 3]), tf.layers.dense(units=2)])
+    graph = reloaded(model)
+    assert (graph.inputs[0].shape, graph.outputs[0].shape) == ((None, 2, 3), (None, 2))
+    assert_close(graph.predict(normal(5, 2, 3)), model.predict(normal(5, 2, 3)))
+
+
+@pytest.mark.parametrize(
+    ("function", "error", "message"),
+    [
+        (lambda x: tf.stack(tf.unstack(x)), ValueError, "give the inputs fixed sizes"),
+        (lambda x: x * x.shape[0] ** 0.5, ValueError, "Multiply depends on a free size"),
+        (lambda x: x + tf.random_gamma([2], 1), ValueError, "RandomGamma cannot be saved"),
+        (lambda x: tf.variable(0.0).assign(x[0, 0]), ValueError, "cannot assign a variable"),
+        (lambda x: [x, [x]], TypeError, "must be a tensor, or a list or dict of them"),
+    ],
+)
+def test_what_a_graph_cannot_hold_is_refused_before_anything_is_written(
+    function, error, message, tmp_path
+):
+    with pytest.raises(error, match=message):
+        tf.save_graph_model(function, tmp_path / "model", [None, 2])
+    assert not list(tmp_path.iterdir())
+
+
+def test_a_graph_model_is_saved_as_it_was_loaded(tmp_path):
+    graph = Graph()
+    graph.Mul(graph.input("x"), floats(0.1, 3))
+    path = graph.load(userDefinedMetadata={"a": 1}).save(
+        tmp_path, quantize="float16", metadata={"b": 2}
+    )
+    assert json.loads(path.read_text())["modelTopology"] == graph.topology()
+    model = tf.load_model(tmp_path)
+    assert model.metadata == {"a": 1, "b": 2}
+    assert model.predict([1, 1]).array() == [np.float16(0.1), 3]
