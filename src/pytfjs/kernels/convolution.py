@@ -82,6 +82,8 @@ class _Dense:
 
     @staticmethod
     def to_filter(x: Array, dy: Array, window: Window, shape: Shape) -> Array:
+        # The innermost loop runs over pixels, so a guard on padding would be tested at every step.
+        x, window = window.with_stored_padding(x)
         return compute(
             shape, lambda *index: _correlation(x, dy, window, index[:-2], index[-2], index[-1])
         )

@@ -141,9 +141,11 @@ def _define_gradient(name: str, is_nearest: bool) -> None:
         down, across = _axes(images, size, align_corners, half_pixel_centers, is_nearest)
         batch, height, width, channels = images.shape
         require_shape("dy", dy, (batch, *size, channels))
-        # Rows go first, since that pass is over the larger array and reads whole rows.
-        rows = _pulled_back(dy, 1, height, down, is_nearest)
-        return _pulled_back(rows, 2, width, across, is_nearest)
+        # The pass over rows reads long vectors, so it gets the larger of the two arrays.
+        passes = [(1, height, down), (2, width, across)]
+        for along, extent, axis in passes if height < size[0] else passes[::-1]:
+            dy = _pulled_back(dy, along, extent, axis, is_nearest)
+        return dy
 
 
 _define_gradient("ResizeNearestNeighborGrad", is_nearest=True)

@@ -8,8 +8,11 @@ from collections.abc import Callable, Sequence
 from numbers import Real
 from typing import Any, Literal, NamedTuple, TypeAlias
 
+from pytfjs.compiler.arrays import Alias
+from pytfjs.compiler.index import axes_of, variable
 from pytfjs.compiler.language import TRUE, Array, Index, Scalar, compute, reshaped
 from pytfjs.core.shapes import Shape, ceil_div
+from pytfjs.kernels.movement import pad as padded_with
 from pytfjs.kernels.movement import transpose
 
 PerAxis: TypeAlias = int | tuple[int, ...]
@@ -25,6 +28,11 @@ _ROUNDINGS: dict[Rounding, Callable[[float], int]] = {
 }
 
 
+def _spans(size: Shape, dilations: Shape) -> Shape:
+    """How many positions a window stretches over."""
+    return tuple((taps - 1) * dilation + 1 for taps, dilation in zip(size, dilations, strict=True))
+
+
 class Window(NamedTuple):
     """Each field has an entry for each spatial axis."""
 
@@ -34,12 +42,28 @@ class Window(NamedTuple):
     before: Shape  # the padding in front
     output: Shape
 
+    @property
+    def spans(self) -> Shape:
+        return _spans(self.size, self.dilations)
+
     def source(self, place: Sequence[Index], tap: Sequence[Index]) -> list[Index]:
         """The input position under a tap of the window at an output position."""
         axes = zip(place, self.strides, tap, self.dilations, self.before, strict=True)
         return [
             at * stride + step * dilation - before for at, stride, step, dilation, before in axes
         ]
+
+    def with_stored_padding(self, x: Array) -> tuple[Array, Window]:
+        """A copy of the input with the zeros that the window reaches, and the window over that."""
+        reached = self.source(axes_of(self.output), [variable(taps) for taps in self.size])
+        sizes = list(zip(reached, x.shape[1:-1], strict=True))
+        if all(at.low >= 0 and at.high < size for at, size in sizes):
+            return x, self
+        paddings = [(-at.low, max(at.high + 1 - size, 0)) for at, size in sizes]
+        padded = padded_with(x, paddings=((0, 0), *paddings, (0, 0)))
+        # An alias is never fused with its source.
+        stored = Array(padded.shape, padded.dtype, Alias(padded))
+        return stored, self._replace(before=(0,) * len(self.before))
 
     def spread(self, shape: Shape, element: Callable[[Index, Covers, Index], Scalar]) -> Array:
         """An array of the input's shape, from `element(batch, covers, channel)`.
@@ -52,10 +76,18 @@ class Window(NamedTuple):
         lead = [before % stride for before, stride in zip(self.before, self.strides, strict=True)]
         axes = zip(image, lead, self.strides, strict=True)
         split = [(ceil_div(size + extra, stride), stride) for size, extra, stride in axes]
+        shape_by_phase = (batch, *(size for pair in split for size in pair), channels)
+        reached = list(shape_by_phase)
+        reached[2:-1:2] = map(min, self.strides, self.spans)
         phases = compute(
-            (batch, *(size for pair in split for size in pair), channels),
+            reached,
             lambda *index: element(index[0], Covers(self, index[1:-1:2], index[2:-1:2]), index[-1]),
         )
+        if phases.shape != shape_by_phase:  # no window reaches the phases that lie between two
+            gaps = tuple(
+                (0, size - done) for size, done in zip(shape_by_phase, reached, strict=True)
+            )
+            phases = padded_with(phases, paddings=gaps)
         whole = reshaped(phases, (batch, *map(math.prod, split), channels))
         if whole.shape == shape:
             return whole
@@ -81,10 +113,10 @@ class Covers(NamedTuple):
     @property
     def steps(self) -> list[range]:
         """By how many strides a window starts earlier. They fall, so that places rise in memory."""
-        axes = zip(self.window.size, self.window.strides, self.window.dilations, strict=True)
+        axes = zip(self.window.spans, self.window.strides, self.window.dilations, strict=True)
         return [
-            range((taps - 1) * dilation // stride, -1, -dilation if stride == 1 else -1)
-            for taps, stride, dilation in axes
+            range((span - 1) // stride, -1, -dilation if stride == 1 else -1)
+            for span, stride, dilation in axes
         ]
 
     def at(self, steps: Sequence[Index]) -> Cover:
@@ -140,14 +172,14 @@ def slide(
         raise ValueError(f"dim_rounding_mode must be floor, round or ceil, got {rounding!r}")
     if rounding and isinstance(pad, str):
         raise ValueError(f"dim_rounding_mode needs pad to be given in numbers, got {pad!r}")
-    spans = [(taps - 1) * dilation + 1 for taps, dilation in zip(size, dilations, strict=True)]
+    spans = _spans(size, dilations)
     pairs = _padding_pairs(pad, image, spans, strides)
     output = []
     for extent, span, stride, pair in zip(image, spans, strides, pairs, strict=True):
         places = _ROUNDINGS[rounding]((extent + sum(pair) - span) / stride + 1)
         # A size of zero is allowed, as in TensorFlow. In volumes TF.js makes any less zero too.
         if extent and places < 0 and rank < 3:
-            raise ValueError(f"a window of {spans} does not fit an input of {list(image)}")
+            raise ValueError(f"a window of {list(spans)} does not fit an input of {list(image)}")
         output.append(max(places, 0))
     return Window(size, strides, dilations, tuple(pair[0] for pair in pairs), tuple(output))
 
