@@ -1,6 +1,7 @@
 """Sliding windows in plain NumPy, for any number of spatial axes."""
 
 import numpy as np
+from support import normal
 
 
 def windows(x, size, strides, pad, dilations=1, fill=0.0):
@@ -35,3 +36,18 @@ def depthwise_convolution(x, filter, strides, pad, dilations=1):
 def pooling(kind, x, size, strides, pad, dilations=1):
     under = windows(x, size, strides, pad, dilations, fill=np.nan)
     return {"max": np.nanmax, "avg": np.nanmean}[kind](under, tuple(range(x.ndim - 2)))
+
+
+def assert_transposes(linear, dy, actual, shape):
+    """Check that `actual` is the transpose of a linear function, applied to `dy`."""
+    assert actual.shape == shape
+    for seed in range(3):
+        probe = normal(*shape, seed=20 + seed)
+        terms = actual.numpy().astype(float) * probe
+        assert abs(terms.sum() - (linear(probe) * dy).sum()) <= 1e-5 * (np.linalg.norm(terms) + 1)
+
+
+def distinct(*shape):
+    """Values too far apart for a finite difference to change which is the largest."""
+    order = np.argsort(normal(*shape), axis=None).reshape(shape)
+    return (order - order.size / 2).astype(np.float32) / 8

@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 from nn.references import convolution, depthwise_convolution
-from support import assert_close, normal
+from support import assert_close, assert_gradient, normal
 
 import pytfjs as tf
 
@@ -49,3 +49,28 @@ def test_a_bias_follows_the_channels_when_they_come_first(op, reference):
 def test_bad_arguments_are_named(options, message):
     with pytest.raises(ValueError, match=message):
         tf.fused.matmul(normal(1, 2), normal(2, 3), **options)
+
+
+def by_name(name, first, second, **attrs):
+    def kernel(a, b, bias):
+        inputs = {first: a, second: b, "bias": bias}
+        return tf.run_kernel(name, inputs, {"activation": "sigmoid", **attrs})
+
+    return kernel
+
+
+@pytest.mark.parametrize(
+    ("op", "left", "right"),
+    [
+        (lambda a, b, bias: tf.fused.matmul(a, b, bias=bias, activation="sigmoid"), (2, 4), (4, 3)),
+        (by_name("_FusedMatMul", "a", "b"), (2, 4), (4, 3)),
+        (by_name("FusedConv2D", "x", "filter", strides=1, pad=0), (1, 2, 3, 1), (2, 2, 1, 3)),
+        (
+            by_name("FusedDepthwiseConv2D", "x", "filter", strides=1, pad=0),
+            (1, 2, 3, 1),
+            (2, 2, 1, 3),
+        ),
+    ],
+)
+def test_gradients_hold_to_second_order(op, left, right):
+    assert_gradient(op, normal(*left), normal(*right), normal(3))

@@ -3,7 +3,6 @@ import pytest
 from support import assert_close, assert_gradient, normal
 
 import pytfjs as tf
-from pytfjs.engine.dispatch import run
 
 pytestmark = pytest.mark.usefixtures("every_backend")
 
@@ -73,8 +72,12 @@ def test_nan_reaches_only_its_own_windows():
 
 def test_the_gradient_kernel_uses_y_as_given():
     x, dy = pixel(1, 2, 3), pixel(1, 1, 1)
-    with_zeros = run("LRNGrad", x, pixel(0, 0, 0), dy, depth_radius=1)
-    with_result = run("LRNGrad", x, tf.local_response_normalization(x, 1), dy, depth_radius=1)
+
+    def lrn_grad(y):
+        return tf.run_kernel("LRNGrad", {"x": x, "y": y, "dy": dy}, {"depth_radius": 1})
+
+    with_zeros = lrn_grad(pixel(0, 0, 0))
+    with_result = lrn_grad(tf.local_response_normalization(x, 1))
     assert_close(with_zeros.data(), [0.408248, 0.258199, 0.267261])
     assert_close(with_result.data(), [0.305780, -0.061277, -0.007829])
 

@@ -1,6 +1,6 @@
 import numpy as np
 import pytest
-from support import assert_close, normal
+from support import assert_close, assert_gradient, normal
 
 import pytfjs as tf
 
@@ -63,3 +63,30 @@ def test_only_nearest_neighbor_keeps_integers():
 def test_bad_arguments_are_named(arguments, message):
     with pytest.raises(ValueError, match=message):
         tf.image.resize_bilinear(*arguments)
+
+
+@pytest.mark.parametrize("kind", OPS)
+@pytest.mark.parametrize(("shape", "size", "corners", "centers"), CASES)
+def test_gradients_match_numpy(kind, shape, size, corners, centers):
+    dy = normal(shape[0], *size, shape[-1])
+    matrices = both_weights(kind, shape, size, corners, centers)
+    slope = tf.grad(lambda x: OPS[kind](x, size, corners, centers))(normal(*shape), dy)
+    assert_close(slope, np.einsum("bijc,ih,jw->bhwc", dy, *matrices, optimize=True), atol=1e-5)
+
+
+@pytest.mark.parametrize(
+    ("kind", "shape", "size", "centers", "expected"),
+    [
+        ("bilinear", (2, 2, 1), (4, 4), True, [4, 4, 4, 4]),
+        ("bilinear", (1, 2, 1), (1, 4), False, [1.5, 2.5]),
+        ("nearest", (1, 4, 1), (1, 2), True, [0, 1, 0, 1]),
+    ],
+)
+def test_each_pixel_gets_the_weight_that_it_gave(kind, shape, size, centers, expected):
+    slope = tf.grad(lambda x: OPS[kind](x, size, half_pixel_centers=centers))(tf.ones(shape))
+    assert_close(slope.data(), expected)
+
+
+@pytest.mark.parametrize("kind", OPS)
+def test_gradients_hold_to_second_order(kind):
+    assert_gradient(lambda x: OPS[kind](x, (8, 4)).square(), normal(2, 5, 7, 3))

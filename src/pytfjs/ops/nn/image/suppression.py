@@ -5,6 +5,7 @@ from __future__ import annotations
 import math
 from typing import Any, NamedTuple
 
+from pytfjs.core.shapes import MAX_ELEMENTS
 from pytfjs.engine.convert import TensorLike, as_tensor
 from pytfjs.engine.dispatch import run_many
 from pytfjs.engine.tensor import Tensor
@@ -25,7 +26,8 @@ def _suppress(
     kernel: str, boxes: TensorLike, scores: TensorLike, max_output_size: int, **given: Any
 ) -> list[Tensor]:
     op, boxes, scores = "non_max_suppression", as_tensor(boxes), as_tensor(scores)
-    limit = min(real_number(op, "max_output_size", max_output_size), scores.size)
+    most = scores.size if given.get("pad_to_max_output_size") else MAX_ELEMENTS
+    limit = min(real_number(op, "max_output_size", max_output_size), most)
     attrs = {name: real_number(op, name, v) for name, v in given.items() if v is not None}
     return run_many(
         kernel, boxes, scores, max_output_size=integer(op, "max_output_size", limit), **attrs
