@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import json
-import math
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from functools import cached_property
 from types import MappingProxyType
@@ -13,27 +12,21 @@ import numpy as np
 
 import pytfjs as tf
 from pytfjs.engine.convert import as_tensor
-from pytfjs.engine.jit import Jitted
-from pytfjs.engine.state import per_thread
-from pytfjs.engine.tensor import Tensor, from_host
+from pytfjs.engine.tensor import Tensor
 from pytfjs.io import Target, write_artifacts
 from pytfjs.layers.base import Layer
 from pytfjs.layers.network import Network
 from pytfjs.layers.options import Config
+from pytfjs.layers.prediction import Predictor, counted
 from pytfjs.layers.serialization import built_in
 from pytfjs.layers.summary import summary_lines
 from pytfjs.layers.symbolic import (
     SymbolicTensor,
     alone_or_list,
     leaves_of,
-    shapes_agree,
 )
 from pytfjs.layers.topology import read_graph, write_graph
 from pytfjs.layers.variables import LayerVariable
-
-# `predict` takes at least TF.js's 32 rows at a time, and more while its tensors stay this small.
-_MIN_BATCH = 32
-_ELEMENTS_PER_BATCH = 2**18
 
 
 @built_in
@@ -74,7 +67,7 @@ class LayersModel(Layer):
         return {"name": self.name, **write_graph(self.network)}
 
     def __getstate__(self) -> dict[str, Any]:
-        return {k: v for k, v in super().__getstate__().items() if k != "_compiled"}
+        return {k: v for k, v in super().__getstate__().items() if k != "_predictor"}
 
     def __repr__(self) -> str:
         return f"<{type(self).__name__} {self.name!r} of {len(self.layers)} layers>"
@@ -186,12 +179,7 @@ class LayersModel(Layer):
             # A list is either that of the inputs or that of one input's rows.
             is_inputs = inputs and getattr(inputs[0], "shape", None) is not None
             inputs = inputs if is_inputs and len(inputs[0].shape) == wanted[0].rank else [inputs]
-        return self._counted(list(inputs) if isinstance(inputs, list | tuple) else [inputs])
-
-    def _counted(self, given: Sequence[Any]) -> Sequence[Any]:
-        if len(given) != len(self.network.inputs):
-            raise ValueError(f"the model's inputs are {self.input_names}, got {len(given)} of them")
-        return given
+        return counted(inputs if isinstance(inputs, list | tuple) else [inputs], wanted)
 
     # Predicting
 
@@ -201,61 +189,21 @@ class LayersModel(Layer):
         Several inputs go in a list, or in a dict by name. The model is compiled at the first call
         for each shape, and a long input runs in batches of `batch_size` rows.
         """
-        compiled, usual_batch = self._compiled
         if batch_size is not None and batch_size < 1:
             raise ValueError(f"predict: batch_size must be positive, got {batch_size}")
-        rows = batch_size or usual_batch
-        if isinstance(x, np.ndarray | Tensor) and x.shape and x.shape[0] <= rows:
-            return compiled(x)
-        inputs = [
-            value if isinstance(value, np.ndarray) else as_tensor(value)
-            for value in self._as_list(x)
-        ]
-        self._check(inputs)
-        count = len(inputs[0]) if inputs[0].shape else 0
-        # A gradient or a trace must see the whole computation.
-        if count <= rows or per_thread.state.tapes or per_thread.state.tracer:
-            return compiled(*inputs)
-        arrays = [np.asarray(value) for value in inputs]
-        batches = [
-            list(leaves_of(compiled(*(array[start : start + rows] for array in arrays))))
-            for start in range(0, count, rows)
-        ]
-        return alone_or_list([from_host(np.concatenate(y)) for y in zip(*batches, strict=True)])
+        predictor = self._predictor
+        if isinstance(x, np.ndarray | Tensor) and x.shape[:1] == (1,):
+            return predictor.compiled(x)
+        given = [x] if isinstance(x, np.ndarray | Tensor) else self._as_list(x)
+        return predictor.in_batches(given, batch_size)
 
     def predict_on_batch(self, x: Any) -> Any:
         """Like `predict`, with all rows at once."""
         return self.predict(x, batch_size=2**31)
 
     @cached_property
-    def _compiled(self) -> tuple[Jitted[..., Any], int]:
-        """The compiled forward pass, and the number of rows that it is usually given."""
-        tensors = [*self.inputs, *(y for node in self.network.nodes for y in node.outputs)]
-        is_free = any(None in x.shape[1:] for x in tensors)
-        widest = math.inf if is_free else max(1, *(x.known_size for x in tensors))
-        rows = max(_MIN_BATCH, 2 ** int(_ELEMENTS_PER_BATCH // widest).bit_length() // 2)
-        stated = self.inputs[0].shape[0] if self.inputs[0].rank else None
-        return tf.jit(self._predict_batch), stated or rows
-
-    def _predict_batch(self, *inputs: Tensor) -> Any:
-        self._check(inputs)
-        try:
-            return self.apply(list(inputs), training=False)
-        except ValueError as error:
-            pairs = zip(self.input_names, inputs, strict=True)
-            given = ", ".join(f"input {name!r} of shape {list(x.shape)}" for name, x in pairs)
-            raise ValueError(f"the model cannot run on {given}: {error}") from error
-
-    def _check(self, inputs: Sequence[Any]) -> None:
-        for x, wanted in zip(self._counted(inputs), self.inputs, strict=True):
-            if len(x.shape) != wanted.rank or not shapes_agree(x.shape[1:], wanted.shape[1:]):
-                lacks_batch = shapes_agree(x.shape, wanted.shape[1:])
-                hint = " (the first axis is the batch: pass x[None] for one item)" * lacks_batch
-                shapes = f"needs shape {list(wanted.shape)}, got {list(x.shape)}"
-                raise ValueError(f"input {wanted.name!r} {shapes}{hint}")
-            if x.shape[:1] != inputs[0].shape[:1]:
-                shapes = f"{list(x.shape)}, beside {list(inputs[0].shape)}"
-                raise ValueError(f"input {wanted.name!r} has another number of rows: {shapes}")
+    def _predictor(self) -> Predictor:
+        return Predictor(self)
 
 
 def _apply(layer: Layer, /, *args: Any, **kwargs: Any) -> Any:

@@ -110,7 +110,7 @@ class Sequential(LayersModel):
         self._tensors.append(output)
 
     def _forget_network(self) -> None:
-        for cached in ("network", "_compiled"):
+        for cached in ("network", "_predictor"):
             vars(self).pop(cached, None)
 
     def __getstate__(self) -> dict[str, Any]:

@@ -1,0 +1,97 @@
+"""A model's compiled forward pass: checking its inputs, and cutting long ones into batches."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Sequence
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from pytfjs.core.cache import BoundedCache
+from pytfjs.engine.convert import as_tensor
+from pytfjs.engine.jit import jit
+from pytfjs.engine.state import backend, per_thread
+from pytfjs.engine.tensor import Tensor, from_host
+from pytfjs.layers.symbolic import SymbolicTensor, alone_or_list, leaves_of, shapes_agree
+
+if TYPE_CHECKING:
+    from pytfjs.layers.model import LayersModel
+
+# A batch has at least TF.js's 32 rows, and more while its tensors stay this small.
+_MIN_BATCH = 32
+_ELEMENTS_PER_BATCH = 2**18
+
+
+class Predictor:
+    def __init__(self, model: LayersModel) -> None:
+        self._model, self._inputs = model, model.inputs
+        self.compiled = jit(self._forward)
+        self._usual_rows: BoundedCache[Any, int] = BoundedCache(64)
+
+    def _forward(self, *inputs: Tensor) -> Any:
+        check_inputs(inputs, self._inputs)
+        try:
+            return self._model.apply(list(inputs), training=False)
+        except ValueError as error:
+            pairs = zip(self._inputs, inputs, strict=True)
+            given = ", ".join(f"input {s.name!r} of shape {list(x.shape)}" for s, x in pairs)
+            raise ValueError(f"the model cannot run on {given}: {error}") from error
+
+    def in_batches(self, given: Sequence[Any], batch_size: int | None) -> Any:
+        inputs = [x if isinstance(x, np.ndarray) else as_tensor(x) for x in given]
+        key = (backend(), *[x.shape[1:] for x in inputs])
+        rows = batch_size or self._usual_rows.get(key)
+        if rows is None:
+            rows = self._usual_rows.remember(key, self._rows_for(inputs))
+        count = inputs[0].shape[0] if inputs[0].shape else 0
+        # A gradient or a trace must see the whole computation.
+        if count <= rows or per_thread.state.tapes or per_thread.state.tracer:
+            return self.compiled(*inputs)
+        check_inputs(inputs, self._inputs)
+        arrays = [np.asarray(x) for x in inputs]
+        batches = [
+            list(leaves_of(self.compiled(*[array[start : start + rows] for array in arrays])))
+            for start in range(0, count, rows)
+        ]
+        return alone_or_list([from_host(np.concatenate(y)) for y in zip(*batches, strict=True)])
+
+    def _rows_for(self, inputs: Sequence[Any]) -> int:
+        check_inputs(inputs, self._inputs)
+        if self._inputs[0].rank and (stated := self._inputs[0].shape[0]):
+            return stated
+        # A free size is taken to stay what it is in the input.
+        free = max(
+            math.prod(x.shape[1:]) // max(wanted.known_size, 1)
+            for x, wanted in zip(inputs, self._inputs, strict=True)
+        )
+        sizes = (y.known_size * (free if None in y.shape[1:] else 1) for y in _tensors(self._model))
+        widest = max(1, *sizes)
+        if not backend().gains_from_batches(widest, self._model.count_params()):
+            return 1
+        return max(_MIN_BATCH, 1 << (_ELEMENTS_PER_BATCH // widest).bit_length() >> 1)
+
+
+def _tensors(model: Any) -> list[SymbolicTensor]:
+    nested = (_tensors(layer) for layer in model.layers if layer.is_model)
+    own = (y for node in model.network.nodes for y in node.outputs)
+    return [*model.inputs, *own, *(tensor for tensors in nested for tensor in tensors)]
+
+
+def counted(given: Sequence[Any], wanted: Sequence[SymbolicTensor]) -> Sequence[Any]:
+    if len(given) != len(wanted):
+        names = [x.name for x in wanted]
+        raise ValueError(f"the model's inputs are {names}, got {len(given)} of them")
+    return given
+
+
+def check_inputs(given: Sequence[Any], inputs: Sequence[SymbolicTensor]) -> None:
+    for x, wanted in zip(counted(given, inputs), inputs, strict=True):
+        if len(x.shape) != wanted.rank or not shapes_agree(x.shape[1:], wanted.shape[1:]):
+            lacks_batch = shapes_agree(x.shape, wanted.shape[1:])
+            hint = " (the first axis is the batch: pass x[None] for one item)" * lacks_batch
+            shapes = f"needs shape {list(wanted.shape)}, got {list(x.shape)}"
+            raise ValueError(f"input {wanted.name!r} {shapes}{hint}")
+        if x.shape[:1] != given[0].shape[:1]:
+            shapes = f"{list(x.shape)}, beside {list(given[0].shape)}"
+            raise ValueError(f"input {wanted.name!r} has another number of rows: {shapes}")

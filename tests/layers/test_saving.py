@@ -1,0 +1,114 @@
+import json
+
+import numpy as np
+import pytest
+from layer_cases import beyond_tfjs, in_tfjs, model_and_input
+from support import assert_close, normal
+
+import pytfjs as tf
+
+L = tf.layers
+IN_TFJS, BEYOND_TFJS = ([model_and_input(*c) for c in cases()] for cases in (in_tfjs, beyond_tfjs))
+
+
+def each(pairs):
+    return pytest.mark.parametrize(("model", "x"), pairs, ids=[m.layers[-1].name for m, _ in pairs])
+
+
+def kernels(model, x):
+    """What the model would run, without compiling it."""
+    trace, _ = tf.jit(model.apply).trace(x)
+    return [(node.kernel.name, dict(node.attrs)) for node in trace.nodes], trace.results
+
+
+def test_the_cases_cover_every_built_in_layer():
+    pending, covered = [model for model, _ in IN_TFJS + BEYOND_TFJS], set()
+    while pending:
+        covered.add(type(layer := pending.pop()))
+        pending += [part for _, part in layer.sublayers()]
+    offered = {value for value in vars(L).values() if isinstance(value, type)}
+    assert offered - covered == {L.Layer, L.RNNCell, L.Lambda}
+
+
+@each(IN_TFJS + BEYOND_TFJS)
+def test_a_layer_comes_back_as_it_was_and_has_the_shape_that_it_states(model, x):
+    loaded = tf.load_layers_model(model.save({}, for_tfjs=False))
+    steps, results = kernels(model, x)
+    assert kernels(loaded, x)[0] == steps
+    assert [w.array() for w in loaded.weights] == [w.array() for w in model.weights]
+    for stated, result in zip(loaded.outputs, results, strict=True):
+        assert all(m in (None, n) for m, n in zip(stated.shape, result.spec.shape, strict=True))
+
+
+@each(BEYOND_TFJS)
+def test_what_tfjs_would_get_wrong_is_refused_with_the_way_out(model, x, tmp_path):
+    with pytest.raises(ValueError, match=r"TF.js layers lack .*tf.save_graph_model"):
+        model.save(tmp_path / "model")
+    assert not list(tmp_path.iterdir())
+
+
+def test_layers_that_are_rewritten_for_tfjs_keep_their_meaning_and_the_original_its_form():
+    scaling = L.normalization(mean=[1, 2], variance=[4, 9], input_shape=[2])
+    model = tf.sequential([scaling, L.dense(3, activation="hard_swish")])
+    before, x = model.to_json(), normal(2, 2)
+    assert_close(tf.load_model(model.save({})).predict(x), model.predict(x))
+    assert model.to_json() == before
+    assert scaling.output.shape == (None, 2)
+
+
+def test_freezing_penalties_and_metadata_survive():
+    penalty = tf.regularizers.l1(l1=0.5)
+    frozen = L.dense(1, input_shape=[1], trainable=False, activity_regularizer=penalty)
+    loaded = tf.load_layers_model(tf.sequential([frozen]).save({}, metadata={"labels": ["a"]}))
+    loaded = tf.load_layers_model(loaded.save({}))
+    assert loaded.trainable_weights == []
+    assert loaded.layers[0].activity_regularizer.get_config() == {"l1": 0.5, "l2": 0}
+    assert loaded.user_defined_metadata == {"labels": ["a"]}
+
+
+def test_nested_models_may_have_layers_of_the_same_name():
+    parts = [L.dense(1, input_shape=[1], name="d", weights=[[[n]], [0]]) for n in (2, 5)]
+    model = tf.sequential([tf.sequential([part]) for part in parts])
+    assert tf.load_layers_model(model.save({})).predict([[1]]).array() == [[10]]
+
+
+def test_a_layer_in_two_nested_models_stays_one_layer():
+    dense = L.dense(1, input_shape=[1])
+    model = tf.sequential([tf.sequential([dense]), tf.sequential([dense])])
+    assert len(tf.load_layers_model(model.save({}, for_tfjs=False)).weights) == 2
+
+
+class Gate(L.Layer):
+    """Written as in TF.js, with a constructor and a config of its own."""
+
+    def __init__(self, width, **options):
+        super().__init__(**options)
+        self.width, self.first, self.second = width, L.dense(width), L.dense(width)
+
+    def call(self, x):
+        return self.first(x) - self.second(x)
+
+    def get_config(self):
+        return super().get_config() | {"width": self.width}
+
+
+def test_custom_classes_and_functions_load_by_name():
+    layers = [Gate(2, input_shape=[2]), L.activation(tf.sin), L.Lambda(tf.abs, name="size")]
+    model, x = tf.sequential(layers), normal(1, 2)
+    custom = {"Gate": Gate, "sin": tf.sin, "size": tf.abs}
+    loaded = tf.load_layers_model(model.save({}, for_tfjs=False), custom_objects=custom)
+    assert_close(loaded.predict(x), model.predict(x))
+
+
+def test_a_registered_class_loads_under_its_class_name():
+    @tf.serialization.register_class
+    class Shift(L.Layer):
+        class_name = "ShiftInTest"
+        by: float
+
+        def call(self, x):
+            return x + self.by
+
+    files = tf.sequential([Shift(by=3, input_shape=[1])]).save({})
+    assert "ShiftInTest" in json.dumps(tf.io.read_artifacts(files).topology)
+    assert tf.load_layers_model(files).predict(np.ones((1, 1))).array() == [[4]]
