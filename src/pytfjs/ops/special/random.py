@@ -12,7 +12,7 @@ from collections.abc import Callable
 import numpy as np
 
 from pytfjs.core.dtypes import DType, HostArray, as_dtype
-from pytfjs.core.shapes import MAX_ELEMENTS, Shape, check_size, round_up
+from pytfjs.core.shapes import MAX_ELEMENTS, Shape, Spec, check_size, round_up
 from pytfjs.engine.convert import TensorLike, as_tensor, to_array
 from pytfjs.engine.dispatch import run
 from pytfjs.engine.state import per_thread
@@ -62,7 +62,8 @@ def _finite(op: str, name: str, value: float) -> float:
 def _draw(
     kernel: str, shape: Shape, seed: Seed, *parameters: float, dtype: DType = "float32"
 ) -> Tensor:
-    inputs = [random_key(seed), *(as_tensor(value, dtype) for value in parameters)]
+    scalar = Spec((), dtype)
+    inputs = [random_key(seed), *(Tensor(scalar, np.array(value, dtype)) for value in parameters)]
     if per_thread.state.tracer is not None:
         return run(kernel, *inputs, shape=shape)
     # A value depends only on its row-major position, so a few flat lengths serve every shape.
