@@ -33,6 +33,7 @@ def truncated_cdf(x):
         (tf.random_gamma, (0.5, 2), lambda x: math.erf(math.sqrt(x / 2))),
         (tf.random_gamma, (1, 3), lambda x: 1 - math.exp(-x / 3)),
         (tf.random_gamma, (2,), lambda x: 1 - math.exp(-x) * (1 + x)),
+        (tf.random_gamma, (1e8,), statistics.NormalDist(1e8, 1e4).cdf),
     ],
 )
 def test_values_follow_their_distribution_and_not_their_neighbours(draw, arguments, cdf):

@@ -116,10 +116,13 @@ def random_gamma(key: Array, alpha: Array, scale: Array, *, shape: Shape) -> Arr
     with program.loop(_GAMMA_ATTEMPTS) as attempt:
         normal = _standard_normal(threefry(_words_of(key), position, 2 * attempt))
         chance, shrinking = threefry(_words_of(key), position, 2 * attempt + 1)
-        root = 1 + normal / sqrt(9 * centre)
-        cube = root * root * root
-        limit = normal * normal / 2 + centre * (1 - cube + log(cube))
-        is_accepted = (root > 0) & (log(positive_fraction(chance)) < limit)
+        step = normal / sqrt(9 * centre)
+        cube = (1 + step) * (1 + step) * (1 + step)
+        exact = 4.5 * step * step + 1 - cube + log(cube)
+        # For a large alpha the steps are so small that those terms cancel to rounding errors.
+        series = polynomial(step, (0, 0, 0, 0, -3 / 4, 3 / 5, -3 / 6))
+        limit = centre * select(abs(step) < 1 / 16, series, exact)
+        is_accepted = (step > -1) & (log(positive_fraction(chance)) < limit)
         factor = select(is_raised, exp(log(positive_fraction(shrinking)) / alpha[()]), 1)
         program.assign(value, select(is_accepted, centre * cube * factor, value))
     program.store(values, (position,), value * scale[()])

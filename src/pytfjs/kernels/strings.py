@@ -8,7 +8,7 @@ from itertools import chain
 import numpy as np
 
 from pytfjs.core.dtypes import HostArray
-from pytfjs.core.shapes import Spec, check_size
+from pytfjs.core.shapes import MAX_ELEMENTS, Spec, check_size
 from pytfjs.kernels.fingerprint import fingerprints
 from pytfjs.kernels.partitions import require, require_splits, rows_and_columns, splits_of
 from pytfjs.kernels.regex import python_pattern, python_template
@@ -94,8 +94,8 @@ def string_n_grams(
     require("data", data, "string", 1)
     if data_splits.size:
         require_splits("data_splits", data_splits, data.size)
-    if min(n_gram_widths, default=1) < 1:
-        raise ValueError(f"n_gram_widths must be at least 1, got {list(n_gram_widths)}")
+    if not all(1 <= width <= MAX_ELEMENTS for width in n_gram_widths):
+        raise ValueError(f"n_gram_widths must be from 1 to {MAX_ELEMENTS}, got {n_gram_widths}")
     if not data.size or not data_splits.size:
         return [_strings(()), np.zeros(data_splits.size, np.int32)]
     lengths = np.diff(data_splits).astype(np.int64)
