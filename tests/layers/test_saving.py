@@ -45,6 +45,7 @@ def test_what_tfjs_would_get_wrong_is_refused_with_the_way_out(model, x, tmp_pat
     with pytest.raises(ValueError, match=r"TF.js layers lack .*tf.save_graph_model"):
         model.save(tmp_path / "model")
     assert not list(tmp_path.iterdir())
+    assert json.loads(model.to_json())["class_name"] == "pytfjs>Model"
 
 
 def test_layers_that_are_rewritten_for_tfjs_keep_their_meaning_and_the_original_its_form():
@@ -64,6 +65,11 @@ def test_freezing_penalties_and_metadata_survive():
     assert loaded.trainable_weights == []
     assert loaded.layers[0].activity_regularizer.get_config() == {"l1": 0.5, "l2": 0}
     assert loaded.user_defined_metadata == {"labels": ["a"]}
+
+
+def test_augmentation_that_tfjs_skips_is_there_again_in_python():
+    model = tf.sequential([L.random_flip(mode="vertical", input_shape=[2, 2, 1], name="flip")])
+    assert tf.load_layers_model(model.save({})).get_layer("flip").mode == "vertical"
 
 
 def test_nested_models_may_have_layers_of_the_same_name():

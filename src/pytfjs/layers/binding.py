@@ -17,14 +17,14 @@ from pytfjs.layers.spelling import folded
 from pytfjs.layers.variables import LayerVariable
 
 # The name in the file of each weight that has been found there.
-_Found: TypeAlias = dict[LayerVariable, str]
+Found: TypeAlias = dict[LayerVariable, str]
 
 _LAYER_LISTS = ("layers", "operations", "layer_checkpoint_dependencies")
 # What Keras stores beside the weights.
 _OTHER_STATE = re.compile(r"(^|/)_?(optimizer|metrics|seed_generator)/(.*/)?vars/\d+$")
 
 
-def bind_weights(model: LayersModel, stored: Mapping[str, HostArray], strict: bool) -> None:
+def bind_weights(model: LayersModel, stored: Mapping[str, HostArray], strict: bool) -> Found:
     """Unless it is `strict`, weights that the file lacks start from their initializers."""
     named = list(model.named_weights())
     found = {weight: name for name, weight in named if name in stored}
@@ -50,6 +50,7 @@ def bind_weights(model: LayersModel, stored: Mapping[str, HostArray], strict: bo
     if unset:
         initialize(unset)
         warnings.warn(f"{problems[0]}, so these start from their initializers", stacklevel=4)
+    return found
 
 
 def initialize(weights: Iterable[LayerVariable]) -> None:
@@ -91,13 +92,13 @@ def _loosely(scope: str) -> str:
     return re.sub(r"^(forward|backward)_.*", r"\1_", scope)
 
 
-def _by_name(model: LayersModel, stored: Mapping[str, HostArray], names: list[str]) -> _Found:
+def _by_name(model: LayersModel, stored: Mapping[str, HostArray], names: list[str]) -> Found:
     within: dict[str, list[_Slot]] = defaultdict(list)
     slots = list(_slots(model, [model.name]))
     for slot in slots:
         for scope in slot.scopes:
             within[scope].append(slot)
-    found: _Found = {}
+    found: Found = {}
     for name in names:
         *path, key = name.split("/")
         # TensorFlow appends a number to a scope that it has used before.
@@ -123,7 +124,7 @@ def _narrowed(scopes: list[str], within: Mapping[str, list[_Slot]]) -> list[_Slo
 
 
 def _choice(
-    key: str, values: HostArray, slots: list[_Slot], found: _Found, is_anonymous: bool
+    key: str, values: HostArray, slots: list[_Slot], found: Found, is_anonymous: bool
 ) -> LayerVariable | None:
     if key.isdecimal() and not is_anonymous:
         return _numbered([slot.weight for slot in slots], key)
@@ -146,8 +147,8 @@ def _numbered(weights: Sequence[LayerVariable], number: str) -> LayerVariable | 
 # layer, whatever that layer's name is.
 
 
-def _by_position(model: LayersModel, names: list[str]) -> _Found:
-    found: _Found = {}
+def _by_position(model: LayersModel, names: list[str]) -> Found:
+    found: Found = {}
     pending: list[tuple[Layer | list[Layer], dict[str, list[str]]]] = []
     pending.append((model, {name: name.split("/") for name in names}))
     while pending:

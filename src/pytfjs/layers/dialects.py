@@ -15,8 +15,10 @@ from pytfjs.layers.options import Config
 from pytfjs.layers.serialization import Dialect, built_in_class, from_spec
 from pytfjs.layers.spelling import dtype_named
 
-# TF.js refuses an `activity_regularizer`, and passes over this key.
-HIDDEN_REGULARIZER = "output_regularizer"
+# TF.js passes over these keys. They hold what it would refuse, and only training needs.
+HIDDEN_REGULARIZER, HIDDEN_LAYER = "output_regularizer", "in_training"
+# It refuses a model whose class starts with this.
+NOT_FOR_TFJS = "pytfjs>"
 
 _CLASS_NAMES = {
     "BatchNormalizationV1": "BatchNormalization",
@@ -60,7 +62,11 @@ class CommonDialect(Dialect):
         return config
 
     def built_in(self, name: str, config: Config) -> tuple[str, Config]:
-        name = _CLASS_NAMES.get(name, name)
+        if original := config.pop(HIDDEN_LAYER, None):
+            name = original["class_name"]
+            shape = {"batch_input_shape": config.get("batch_input_shape")}
+            config = self.common(original["config"] | shape)
+        name = _CLASS_NAMES.get(name, name).removeprefix(NOT_FOR_TFJS)
         for key in [key for key in config if key.endswith("_initializer")]:
             # The file has the weights, so an initializer that we lack need not stop it.
             try:

@@ -13,12 +13,14 @@ import numpy as np
 import pytfjs as tf
 from pytfjs.engine.convert import as_tensor
 from pytfjs.engine.tensor import Tensor
+from pytfjs.engine.variable import Variable
 from pytfjs.io import Target, write_artifacts
+from pytfjs.layers import context
 from pytfjs.layers.base import Layer
 from pytfjs.layers.network import Network
 from pytfjs.layers.options import Config
-from pytfjs.layers.prediction import Predictor, counted
-from pytfjs.layers.serialization import built_in
+from pytfjs.layers.prediction import Predictor, check_inputs, counted
+from pytfjs.layers.serialization import built_in, setting
 from pytfjs.layers.summary import summary_lines
 from pytfjs.layers.symbolic import (
     SymbolicTensor,
@@ -27,10 +29,11 @@ from pytfjs.layers.symbolic import (
 )
 from pytfjs.layers.topology import read_graph, write_graph
 from pytfjs.layers.variables import LayerVariable
+from pytfjs.train.trainable import Pass, Trainable
 
 
 @built_in
-class LayersModel(Layer):
+class LayersModel(Layer, Trainable):
     """The layers that lead from `inputs` to `outputs`. It can be a layer of another model.
 
     >>> x = tf.input(shape=[4])
@@ -130,25 +133,29 @@ class LayersModel(Layer):
 
     # Saving
 
-    def save(self, target: Target, for_tfjs: bool = True, **options: Any) -> Any:
+    def save(
+        self, target: Target, include_optimizer: bool = False, for_tfjs: bool = True, **options: Any
+    ) -> Any:
         """Write the model to a folder, a .json path or a .zip, so that TF.js computes the same.
 
         If TF.js cannot, this raises a ValueError and writes nothing. `for_tfjs=False` saves any
-        model as it is, for pytfjs alone. Other options are those of `tf.io.write_artifacts`.
+        model exactly as it is. Other options are those of `tf.io.write_artifacts`.
         """
         from pytfjs.layers.saving import artifacts_of  # it builds on this module
 
-        artifacts = artifacts_of(self, for_tfjs)
+        artifacts, names = artifacts_of(self, for_tfjs)
         if self.user_defined_metadata is not None:
             artifacts.fields["userDefinedMetadata"] = self.user_defined_metadata
         artifacts.side_files = dict(self.side_files)
+        if include_optimizer:
+            self.save_training(artifacts, names)
         return write_artifacts(artifacts, target, **options)
 
     def to_json(self) -> str:
         """The topology without the weights, for `tf.models.model_from_json`."""
         from pytfjs.layers.saving import artifacts_of
 
-        return json.dumps(artifacts_of(self, for_tfjs=False).topology)
+        return json.dumps(artifacts_of(self, for_tfjs=False)[0].topology)
 
     # As a layer
 
@@ -180,6 +187,23 @@ class LayersModel(Layer):
             is_inputs = inputs and getattr(inputs[0], "shape", None) is not None
             inputs = inputs if is_inputs and len(inputs[0].shape) == wanted[0].rank else [inputs]
         return counted(inputs if isinstance(inputs, list | tuple) else [inputs], wanted)
+
+    # Training
+
+    def variables(self) -> Sequence[Variable]:
+        return self.weights
+
+    def forward(self, inputs: Sequence[Tensor], training: bool) -> Pass:
+        self.build_once(alone_or_list(inputs))
+        check_inputs(inputs, self.inputs)
+        penalties = [w.regularizer.apply(w) for w in self.weights if w.regularizer is not None]
+        with setting(context.penalties, penalties):
+            outputs = list(leaves_of(self.apply(list(inputs), training=training)))
+        return Pass(outputs, penalties, [context.mask_of(y) for y in outputs])
+
+    def constrain(self, weight: Variable) -> None:
+        if isinstance(weight, LayerVariable) and weight.constraint is not None:
+            weight.write(weight.read())
 
     # Predicting
 

@@ -9,12 +9,14 @@ from typing import Any
 
 import numpy as np
 
+from pytfjs.engine.variable import Variable
 from pytfjs.io import ModelArtifacts
 from pytfjs.layers.base import Layer
 from pytfjs.layers.catalog.inputs import InputLayer
+from pytfjs.layers.catalog.noise import Noise
 from pytfjs.layers.catalog.recurrent import RNN
 from pytfjs.layers.catalog.wrappers import Bidirectional, TimeDistributed
-from pytfjs.layers.dialects import HIDDEN_REGULARIZER
+from pytfjs.layers.dialects import HIDDEN_LAYER, HIDDEN_REGULARIZER, NOT_FOR_TFJS
 from pytfjs.layers.initializers import Initializer
 from pytfjs.layers.model import LayersModel
 from pytfjs.layers.options import Config, to_json
@@ -25,17 +27,21 @@ from pytfjs.layers.stack import Sequential
 from pytfjs.layers.symbolic import FreeShape, SymbolicTensor
 
 
-def artifacts_of(model: LayersModel, for_tfjs: bool) -> ModelArtifacts:
+def artifacts_of(model: LayersModel, for_tfjs: bool) -> tuple[ModelArtifacts, dict[Variable, str]]:
+    """Also gives the names that the model's weights have there."""
     copier = _Copier(for_tfjs)
     twin = copier.model(model)
-    if copier.reasons:
+    if copier.reasons and for_tfjs:
         raise NotInTfjs(copier.reasons)
-    topology = to_json(twin)
-    _finish(topology, copier.shared)
-    topology |= {"keras_version": "pytfjs", "backend": "pytfjs"}
-    names = {weight: name for name, weight in twin.named_weights()}
+    topology = to_json(twin) | {"keras_version": "pytfjs", "backend": "pytfjs"}
+    _finish(topology, copier)
+    if copier.reasons:
+        # TF.js must not run it with another meaning.
+        topology["class_name"] = f"{NOT_FOR_TFJS}{twin.class_name}"
+    names: dict[Variable, str] = {weight: name for name, weight in twin.named_weights()}
     weights = {names[weight]: np.asarray(weight) for weight in twin.weights}
-    return ModelArtifacts(topology=topology, weights=weights)
+    names |= {weight: names[scaled] for weight, scaled in copier.scaled_weights.items()}
+    return ModelArtifacts(topology=topology, weights=weights), names
 
 
 class _Copier:
@@ -53,6 +59,9 @@ class _Copier:
         self.reasons: list[str] = []
         # The names of layers that are part of more than one model.
         self.shared: set[str] = set()
+        # By a stand-in's name, the layer that differs from it in training alone.
+        self.originals: dict[str, Layer] = {}
+        self.scaled_weights: dict[Variable, Variable] = {}
 
     def model(self, model: LayersModel) -> LayersModel:
         inputs = [self._input(x.name, x.shape, x.dtype) for x in model.inputs]
@@ -62,8 +71,7 @@ class _Copier:
             return self._apply(layer, model, has_masks, args, kwargs)
 
         twin = self._checked(inputs, model.network.evaluate(inputs, step), model.name)
-        if self._for_tfjs:
-            self.reasons += lacking_masks(model.network)
+        self.reasons += lacking_masks(model.network)
         nodes = twin.network.nodes
         if not isinstance(model, Sequential) or not nodes or any(len(n.inputs) > 1 for n in nodes):
             return twin
@@ -76,8 +84,7 @@ class _Copier:
 
     def _checked(self, inputs: list[SymbolicTensor], outputs: Any, name: str) -> LayersModel:
         twin = LayersModel(inputs, outputs, self._claim_name(name))
-        if self._for_tfjs:
-            self.reasons += lacking(twin.network)
+        self.reasons += lacking(twin.network)
         return twin
 
     def _input(self, name: str, shape: FreeShape, dtype: Any = "float32") -> SymbolicTensor:
@@ -99,11 +106,13 @@ class _Copier:
         twin = self._twins[layer]
         if self._holders.setdefault(layer, holder) is not holder and layer.weights:
             self.shared.add(twin.name)
-            if self._for_tfjs:
-                self.reasons.append(f"a layer in two nested models (layer {layer.name!r})")
-        if self._for_tfjs and is_built_in(layer):
-            return Rewriter(layer, twin, self._claim_name, has_masks).apply(*args, **kwargs)
-        return twin.apply(*args, **kwargs)
+            self.reasons.append(f"a layer in two nested models (layer {layer.name!r})")
+        if not self._for_tfjs or not is_built_in(layer):
+            return twin.apply(*args, **kwargs)
+        result = Rewriter(layer, twin, self._claim_name, has_masks).apply(*args, **kwargs)
+        if isinstance(layer, Noise) and result.source_layer is not twin:
+            self.originals[result.source_layer.name] = twin
+        return result
 
     def _twin(self, layer: Layer, has_masks: bool, x: Any) -> Layer:
         if isinstance(layer, LayersModel):
@@ -125,20 +134,23 @@ class _Copier:
 
     def _recurrent(self, layer: RNN) -> RNN:
         twin = with_tfjs_gates(layer) if self._for_tfjs else copy.copy(layer)
+        self.scaled_weights.update(zip(layer.weights, twin.weights, strict=True))
         twin.unroll = False  # TF.js warns of it at every call
         return twin
 
 
-def _finish(topology: Config, shared: set[str]) -> None:
-    """Leave out of every layer's config what would stop a reader for no good reason."""
+def _finish(topology: Config, copier: _Copier) -> None:
+    """In every layer's config, hide or drop what would stop a reader for no good reason."""
     pending: list[Any] = [topology]
     while pending:
         item = pending.pop()
         if isinstance(item, list):
             pending += item
         elif isinstance(item, dict) and isinstance(config := item.get("config"), dict):
-            if config.get("name") in shared:
+            if config.get("name") in copier.shared:
                 item["shared_object_id"] = config["name"]
+            if config.get("name") in copier.originals:
+                config[HIDDEN_LAYER] = to_json(copier.originals[config["name"]])
             if config.get("activity_regularizer"):
                 config[HIDDEN_REGULARIZER] = config.pop("activity_regularizer")
             for key in [key for key in config if key.endswith("_initializer") and config[key]]:

@@ -112,6 +112,7 @@ class Sequential(LayersModel):
     def _forget_network(self) -> None:
         for cached in ("network", "_predictor"):
             vars(self).pop(cached, None)
+        self.forget_steps()
 
     def __getstate__(self) -> dict[str, Any]:
         # Only the network holds the nodes.
