@@ -86,7 +86,12 @@ def make_step(axes: Sequence[Index], body: Block, views: Mapping[Array, View]) -
             is_streamed = (
                 is_written and view.buffer.role == "output" and array.size >= _STREAMED_SIZE
             )
-            slots[array] = Slot(len(slots), array.dtype, is_written, is_streamed), start
+            is_image = array.rank > 2 and not array.is_constant and len(position[1].variables) > 0
+            row_size = view.strides[1] if is_image else 0
+            slots[array] = (
+                Slot(len(slots), array.dtype, is_written, is_streamed, 0, row_size),
+                start,
+            )
             bindings.append(Binding(view.buffer, view.offset + start))
         slot, start = slots[array]
         return slot, address - start

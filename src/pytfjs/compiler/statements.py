@@ -58,6 +58,8 @@ class Slot(NamedTuple):
     is_streamed: bool = False
     # If not zero, this is no buffer but so many elements that one GPU workgroup shares.
     shared_size: int = 0
+    # For an image: the elements from one row to the next.
+    row_size: int = 0
 
 
 def local(dtype: DType, name: object = None) -> Scalar:

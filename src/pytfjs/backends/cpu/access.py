@@ -20,6 +20,7 @@ if TYPE_CHECKING:
 
 # Up to this stride, one wide load and a shuffle beat a load for each lane.
 MAX_SHUFFLED_STRIDE = 4
+_MIN_ROW_SIZE = 128
 
 
 class MemoryAccess:
@@ -150,6 +151,10 @@ class MemoryAccess:
         pointer = value(f"load ptr, {at}", "ptr", 0)
         multiples = sorted(address.multiples, key=lambda pair: emitter.index(pair[0]).depth)
         offset = address.offset
+        if slot.row_size >= _MIN_ROW_SIZE and (rows := round(offset / slot.row_size)):
+            # With whole rows as an argument, the code serves images of any width.
+            distance = emitter.constant(rows * slot.row_size, slot)
+            pointer, offset = self._advance(slot, pointer, distance), offset - rows * slot.row_size
         if guard is not None:
             later = [pair for pair in multiples if emitter.index(pair[0]).depth > guard.depth]
             reach = linear(later, offset)

@@ -15,13 +15,17 @@ from pytfjs.compiler.memory import plan_arena
 from pytfjs.compiler.plan import make_plan
 from pytfjs.compiler.reductions import runs_along_memory, split_long_reductions
 from pytfjs.compiler.scalar import Scalar
+from pytfjs.compiler.terms import walk
 from pytfjs.compiler.windows import pad_before_sliding
 from pytfjs.core.graph import Graph
 
 
 def _block_size(reduction: Scalar) -> int:
     if reduction.attr.kind == "dot":
-        return 4096
+        # A sum down the rows of both operands, as for a weight's gradient, has to stay in cache.
+        counter = reduction.attr.over[-1]
+        loads = (term for term in walk(reduction.args) if term.op == "load" and term.attr.rank)
+        return 4096 if any(counter in term.args[-1].variables for term in loads) else 512
     # Along memory, vectors spread a block over many sums, each of which stays short.
     return 1024 if runs_along_memory(reduction) else 128
 

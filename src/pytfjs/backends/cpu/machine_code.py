@@ -20,6 +20,8 @@ if hasattr(os, "register_at_fork"):  # nor for being copied halfway through a ca
     os.register_at_fork(
         before=_lock.acquire, after_in_parent=_lock.release, after_in_child=_lock.release
     )
+# A linker keeps 9 kB of each library that it unloads, until it goes itself.
+_LIBRARIES_PER_LINKER = 256
 _library_numbers = itertools.count()
 
 
@@ -32,8 +34,8 @@ def _machine(target: Target) -> Any:
     )
 
 
-@cache
-def _linker() -> Any:
+@lru_cache(maxsize=1)
+def _linker(_generation: int) -> Any:
     return llvm.create_lljit_compiler(_machine(host_target()), use_jit_link=True)
 
 
@@ -83,10 +85,15 @@ class Library:
         for name in functions:
             builder.export_symbol(name)
         with _lock:
-            self._tracker = builder.link(_linker(), f"library{next(_library_numbers)}")
+            number = next(_library_numbers)
+            self._linker = _linker(number // _LIBRARIES_PER_LINKER)
+            self._tracker = builder.link(self._linker, f"library{number}")
             self.addresses: list[int] = [self._tracker[name] for name in functions]
 
+    def __del__(self) -> None:
+        self._tracker = None  # before its linker
 
-@lru_cache(maxsize=1024)
+
+@lru_cache(maxsize=512)
 def loaded_kernel(code: bytes) -> Library:
     return Library(code, ["kernel"])

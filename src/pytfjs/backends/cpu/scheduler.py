@@ -43,7 +43,7 @@ class _Code(NamedTuple):
     packing: tuple[Nest, list[int], int] | None
 
 
-_codes: BoundedCache[Hashable, _Code] = BoundedCache(1024)
+_codes: BoundedCache[Hashable, _Code] = BoundedCache(384)
 
 
 class Scheduler:
