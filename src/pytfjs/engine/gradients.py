@@ -11,7 +11,7 @@ from pytfjs.engine.dispatch import run
 from pytfjs.engine.state import per_thread
 from pytfjs.engine.tape import Tape, Thunk, zero_gradient
 from pytfjs.engine.tensor import Tensor
-from pytfjs.engine.variable import Variable
+from pytfjs.engine.variable import Variable, name_of
 
 
 class ValueAndGrad(NamedTuple):
@@ -146,7 +146,9 @@ def variable_grads(
     6.0
     """
     value, by_variable = variable_gradients(f, var_list)
-    by_name = {variable.name: slope for variable, slope in by_variable.items()}
+    by_name: dict[str, Tensor] = {
+        name_of(variable): slope for variable, slope in by_variable.items()
+    }
     if len(by_name) < len(by_variable):
         raise ValueError("variable_grads: two of the variables have the same name")
     return VariableGrads(value, by_name)

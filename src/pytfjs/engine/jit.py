@@ -15,14 +15,15 @@ from pytfjs.core.dtypes import DTYPE_OF_NUMPY
 from pytfjs.core.locks import Lock
 from pytfjs.core.shapes import Spec
 from pytfjs.engine.convert import as_tensor
-from pytfjs.engine.dispatch import adopted, compiled_functions
+from pytfjs.engine.dispatch import compiled_functions
 from pytfjs.engine.gradients import pull_back
-from pytfjs.engine.staging import Frame, Region, Shapes, Staged
+from pytfjs.engine.staging import Frame, Region, Shapes, Staged, shortcut_for
 from pytfjs.engine.state import backend, per_thread, selection
 from pytfjs.engine.tape import Thunk
-from pytfjs.engine.tensor import Tensor
+from pytfjs.engine.tensor import Tensor, data_of
 from pytfjs.engine.tracer import Trace, Tracer, replay
 from pytfjs.engine.trees import flatten, unflatten
+from pytfjs.engine.variable import store_together
 
 P = ParamSpec("P")
 R = TypeVar("R")
@@ -39,17 +40,7 @@ class _Variant:
     def __init__(self, staged: Staged, outline: Hashable) -> None:
         self.staged, self.outline, self.trace = staged, outline, staged.trace
         self.backward = Jitted(functools.partial(_trace_gradients, self.trace))
-        # The usual case is one region from the arguments to the results, which needs no frame.
-        self.direct: Region | None = None
-        region = staged.stages[0] if len(staged.stages) == 1 else None
-        arguments = [value.number for value in self.trace.arguments]
-        results = [value.number for value in self.trace.results]
-        if isinstance(region, Region) and not self.trace.updates:
-            outputs = {number: position for position, number in enumerate(region.outputs)}
-            if set(region.inputs) <= set(arguments) and set(results) <= set(outputs):
-                self.direct = region
-                self.takes = [arguments.index(number) for number in region.inputs]
-                self.gives = [outputs[number] for number in results]
+        self.shortcut = shortcut_for(staged)
 
 
 class Jitted(Generic[P, R]):
@@ -89,13 +80,8 @@ class Jitted(Generic[P, R]):
             raise TypeError(
                 f"jit: an argument that is no tensor must be hashable: {error}"
             ) from None
-        if variants and (region := variants[0].direct) and state.is_plain:
-            variant = variants[0]
-            # The call only reads a NumPy argument and keeps nothing of it, so it needs no copy.
-            data = [_data_of(leaves[position], chosen) for position in variant.takes]
-            outputs = region.runner()(*data)
-            results = [Tensor(region.specs[i], outputs[i]) for i in variant.gives]
-            result: R = unflatten(variant.outline, iter(results))
+        if variants and (shortcut := variants[0].shortcut) and state.is_plain:
+            result: R = unflatten(variants[0].outline, iter(shortcut.run(leaves, chosen)))
             return result
         return self._call_in_stages(key, chosen, outline, [as_tensor(leaf) for leaf in leaves])
 
@@ -146,8 +132,7 @@ class Jitted(Generic[P, R]):
         assert variant is not None
         trace = variant.trace
         results = [Tensor(value.spec, frame[value.number].storage) for value in trace.results]
-        for variable, value in trace.updates.items():
-            variable.store(frame[value.number])
+        store_together([(v, data_of(frame[value.number])) for v, value in trace.updates.items()])
         if tapes:
             _record(
                 variant, [*tensors, *(frame[value.number] for value in trace.supplied)], results
@@ -208,10 +193,6 @@ def _spec_of(leaves: list[Any], position: int) -> Spec:
         return Spec(leaf.shape, DTYPE_OF_NUMPY[leaf.dtype])
     leaves[position] = tensor = as_tensor(leaf)
     return tensor.spec
-
-
-def _data_of(leaf: Any, chosen: Backend) -> Any:
-    return adopted(leaf, chosen) if type(leaf) is Tensor else chosen.adopt(leaf)
 
 
 def _can_replay(trace: Trace) -> bool:

@@ -9,14 +9,15 @@ from typing import NamedTuple, TypeAlias
 import numpy as np
 
 from pytfjs.core.backend import Backend, Data, Runner
+from pytfjs.core.dtypes import HostArray
 from pytfjs.core.graph import Graph, Node, Value, structure_of
 from pytfjs.core.locks import Lock
 from pytfjs.core.shapes import Spec
 from pytfjs.engine.dispatch import adopted, execute
 from pytfjs.engine.state import per_thread
 from pytfjs.engine.tensor import Tensor, from_host
-from pytfjs.engine.tracer import Trace, constant_key, is_literal
-from pytfjs.engine.variable import Variable
+from pytfjs.engine.tracer import Supplier, Trace, constant_key, is_literal
+from pytfjs.engine.variable import Variable, store_together
 
 # The tensors of one call, by their values' numbers.
 Frame: TypeAlias = dict[int, Tensor]
@@ -116,6 +117,7 @@ class Staged:
                 parameters[value] = variable
             else:
                 inputs.append(value)
+        inputs.sort(key=lambda value: value.number)  # the order in which suppliers are asked
         graph = Graph(inputs, nodes, outputs, list(parameters), literals)
         sources = list(parameters.values())
         identities = (t.id if isinstance(t, Variable) else constant_key(t) for t in sources)
@@ -154,6 +156,56 @@ class Staged:
                     return (*self.shapes[:seen], specs)
                 seen += 1
         return None
+
+
+class Shortcut(NamedTuple):
+    """A trace that is one region and nothing else, which is the usual case and needs no frame."""
+
+    region: Region
+    # For each of the region's inputs: an argument's position, a variable, or a supplier.
+    sources: list[int | Variable | Supplier]
+    # Positions among the region's outputs.
+    results: list[int]
+    updates: list[tuple[Variable, int]]
+
+    def run(self, arguments: Sequence[Tensor | HostArray], backend: Backend) -> list[Tensor]:
+        inputs = []
+        for source in self.sources:
+            if isinstance(source, Variable):
+                value: Tensor | HostArray = source.value
+            else:
+                value = arguments[source] if isinstance(source, int) else source()
+            # The call only reads a NumPy argument and keeps nothing of it, so it needs no copy.
+            inputs.append(
+                adopted(value, backend) if isinstance(value, Tensor) else backend.adopt(value)
+            )
+        outputs, specs = self.region.runner()(*inputs), self.region.specs
+        if self.updates:
+            store_together([(variable, outputs[position]) for variable, position in self.updates])
+        return [Tensor(specs[position], outputs[position]) for position in self.results]
+
+
+def shortcut_for(staged: Staged) -> Shortcut | None:
+    trace = staged.trace
+    region = staged.stages[0] if len(staged.stages) == 1 else None
+    if not isinstance(region, Region):
+        return None
+    outputs = {number: position for position, number in enumerate(region.outputs)}
+    if not outputs.keys() >= set(_numbers([*trace.results, *trace.updates.values()])):
+        return None
+    sources: dict[int, int | Variable | Supplier] = {}
+    sources.update((value.number, position) for position, value in enumerate(trace.arguments))
+    sources.update((value.number, variable) for value, variable in trace.variables.items())
+    sources.update((value.number, supplier) for value, supplier in trace.supplied.items())
+    # A supplier that nothing reads is still asked, so that random sequences do not depend on that.
+    if not set(region.inputs) >= set(_numbers(list(trace.supplied))):
+        return None
+    return Shortcut(
+        region,
+        [sources[number] for number in region.inputs],
+        [outputs[value.number] for value in trace.results],
+        [(variable, outputs[value.number]) for variable, value in trace.updates.items()],
+    )
 
 
 def _numbers(values: Sequence[Value]) -> list[int]:

@@ -111,6 +111,9 @@ class Tensor(TensorMethods):
     def __float__(self) -> float:
         return float(self.item())
 
+    def __format__(self, format_spec: str) -> str:
+        return format(self.item(), format_spec) if format_spec else repr(self)
+
     def __index__(self) -> int:
         if self.dtype != "int32" or self.rank:
             raise TypeError(f"only an int32 scalar can be an index, got {self.spec}")

@@ -3,14 +3,18 @@
 from __future__ import annotations
 
 import itertools
-from typing import Any
+from collections.abc import Sequence
+from typing import Any, Self
+from weakref import WeakValueDictionary
 
+from pytfjs.core.backend import Data
 from pytfjs.engine.convert import TensorLike, as_tensor
 from pytfjs.engine.state import per_thread
 from pytfjs.engine.tensor import Tensor, data_of
 
 _versions = itertools.count(1)
 _unnamed = itertools.count()
+_variables: WeakValueDictionary[int, Variable] = WeakValueDictionary()
 
 
 class Variable(Tensor):
@@ -24,8 +28,15 @@ class Variable(Tensor):
 
     __slots__ = ("name", "trainable", "value", "version")
 
+    value: Tensor
+    version: int
     # The newest version of any variable. While it stands, nothing prepared from one is stale.
     latest_version = 0
+
+    def __new__(cls, *_: Any, **__: Any) -> Self:
+        variable = super().__new__(cls)
+        variable.name, _variables[id(variable)] = "", variable
+        return variable
 
     def __init__(
         self, initial_value: TensorLike, trainable: bool = True, name: str | None = None
@@ -60,17 +71,50 @@ class Variable(Tensor):
 
     def store(self, value: Tensor) -> None:
         """Take new values now, even while tracing."""
-        # A tensor of its own keeps the variable's gradient and lifetime apart from the source's.
-        self.value = Tensor(value.spec, data_of(value))
-        Variable.latest_version = self.version = next(_versions)
+        store_together([(self, data_of(value))])
 
     @property
     def is_disposed(self) -> bool:
         return self.value.is_disposed
 
     def dispose(self) -> None:
-        self.value = Tensor(self.spec, None)
-        Variable.latest_version = self.version = next(_versions)
+        store_together([(self, None)])
 
     def __reduce__(self) -> tuple[Any, ...]:
         return Variable, (self.value, self.trainable, self.name)
+
+
+class VariableName(str):
+    """A name that knows its variable, so that two copies of one model stay apart."""
+
+    variable: Variable
+
+
+def name_of(variable: Variable) -> VariableName:
+    name = VariableName(variable.name)
+    name.variable = variable
+    return name
+
+
+def variables_named(name: str) -> list[Variable]:
+    if isinstance(name, VariableName):
+        return [name.variable]
+    return [variable for variable in list(_variables.values()) if variable.name == name]
+
+
+def store_together(updates: Sequence[tuple[Variable, Data | None]]) -> None:
+    """Give variables new values. Ctrl-C cannot leave some of them with their old ones."""
+
+    def store() -> None:
+        for variable, data in updates:
+            # A tensor of its own keeps the variable's gradient and lifetime apart from others'.
+            variable.value, variable.version = Tensor(variable.spec, data), version
+        Variable.latest_version = version
+
+    if updates:
+        version = next(_versions)
+        try:
+            store()
+        except KeyboardInterrupt:
+            store()
+            raise

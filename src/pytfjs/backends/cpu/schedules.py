@@ -211,11 +211,11 @@ class _Search:
         counts = {axis: len(base.offsets(axis)) for axis in base.sizes}
         columns = math.prod(counts.values())
         costs = [_access_cost(access, vector_axis, base.lanes) for access in inner.accesses]
-        # A vector that is not packed is new to the first-level cache about as often as not.
-        costs = [
-            c + (vector_axis in a.address.variables)
-            for c, a in zip(costs, inner.accesses, strict=True)
-        ]
+        # A vector that is not packed is new to the first-level cache about as often as not, and
+        # in a long loop that jumps between rows the processor does not see it coming.
+        for number, (address, *_) in enumerate(inner.accesses):
+            jumps = steps == 1 and not is_across and (address.stride(counter) or 0) > 8 * base.lanes
+            costs[number] += (2.5 if jumps else 1) if vector_axis in address.variables else 0
         moving = [access.address.variables for access in inner.accesses]
         if packed is not None:
             is_resident = steps_of(reduction) * columns * base.lanes <= RESIDENT_ELEMENTS
