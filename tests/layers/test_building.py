@@ -137,3 +137,10 @@ def test_a_very_deep_model_needs_no_recursion():
     model = tf.sequential([tf.input([1]), *(L.identity() for _ in range(1200))])
     model = pickle.loads(pickle.dumps(tf.model(model.inputs, model.outputs)))
     assert tf.load_layers_model(model.save({})).predict([[7]]).array() == [[7]]
+
+
+def test_a_tfjs_name_is_answered_with_the_python_one():
+    with pytest.raises(AttributeError, match=r"it is tf\.layers\.max_pooling2d"):
+        _ = L.maxPooling2d
+    with pytest.raises(AttributeError, match=r"it is Sequential\.get_weights"):
+        _ = tf.sequential().getWeights

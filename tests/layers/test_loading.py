@@ -44,6 +44,7 @@ TWO_SCALINGS = functional(scaling("b", "x"), scaling("a", "b"))
         ("model/b/kernel", "model/a/kernel"),
         ("b_3/kernel", "a/inner/kernel"),
         ("b/0", "a/0"),
+        ("b/kernel", "kernel"),
         ("b/Variable", "a/w"),
         ("layers/dense/vars/0", "layers/dense_1/vars/0"),
         (

@@ -62,3 +62,10 @@ def test_a_gradient_passes_through_predict():
     assert_close(
         tf.grad(lambda x: model.predict(x, batch_size=2))(normal(3, 2)), np.full((3, 2), 2)
     )
+
+
+def test_execute_gives_the_outputs_of_inner_layers():
+    model = doubling_model()
+    model.add(tf.layers.rescaling(10, name="tenfold"))
+    assert model.execute([[1, 2]], "twice").array() == [[2, 4]]
+    assert [y.array() for y in model.execute([[1, 2]], ["tenfold"])] == [[[20, 40]]]

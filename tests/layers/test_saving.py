@@ -64,7 +64,7 @@ def test_freezing_penalties_and_metadata_survive():
     loaded = tf.load_layers_model(loaded.save({}))
     assert loaded.trainable_weights == []
     assert loaded.layers[0].activity_regularizer.get_config() == {"l1": 0.5, "l2": 0}
-    assert loaded.user_defined_metadata == {"labels": ["a"]}
+    assert loaded.metadata == {"labels": ["a"]}
 
 
 def test_augmentation_that_tfjs_skips_is_there_again_in_python():

@@ -116,6 +116,7 @@ from pytfjs.layers.catalog.reshaping import (
     ZeroPadding3D,
 )
 from pytfjs.layers.catalog.wrappers import Bidirectional, TimeDistributed
+from pytfjs.layers.spelling import hinting as _hinting
 
 einsum_dense = EinsumDense
 multi_head_attention = MultiHeadAttention
@@ -229,3 +230,5 @@ cropping3d = Cropping3D
 
 time_distributed = TimeDistributed
 bidirectional = Bidirectional
+
+__getattr__ = _hinting(globals())

@@ -3,12 +3,13 @@
 import functools
 import inspect
 from collections import Counter
-from collections.abc import Iterator, Sequence
-from typing import Any, ClassVar
+from collections.abc import Callable, Iterator, Sequence
+from typing import TYPE_CHECKING, Any, ClassVar
 
 import numpy as np
 
 from pytfjs.core.dtypes import DType
+from pytfjs.core.naming import missing_name
 from pytfjs.core.shapes import Spec
 from pytfjs.engine.convert import TensorLike, as_tensor
 from pytfjs.engine.tensor import Tensor
@@ -94,6 +95,13 @@ class Layer(Configurable):
                 weight.trainable = bool(value) and weight.learns
             for _, layer in self.sublayers():
                 layer.trainable = value
+
+    if not TYPE_CHECKING:
+
+        def __getattr__(self, name: str) -> Any:
+            if name.islower():
+                return super().__getattribute__(name)
+            raise missing_name(type(self).__name__, name, dir(self))
 
     def __getstate__(self) -> dict[str, Any]:
         # Its calls belong to the models that hold them, which restore their own.
@@ -223,7 +231,7 @@ class Layer(Configurable):
             masks = [context.mask_of(x) for x in leaves_of(inputs)]
             mask = alone_or_list(masks) if any(m is not None for m in masks) else None
         implied = {"training": context.is_training.get(), "mask": mask}
-        wanted = _implied_parameters(type(self))
+        wanted = _implied_parameters(type(self).call)
         result = self.call(inputs, *args, **kwargs, **{name: implied[name] for name in wanted})
         if not self._is_settled:
             self._settle_weights()
@@ -364,8 +372,8 @@ def _claimed_name(name: Any, class_name: str) -> Any:
 
 
 @functools.lru_cache(maxsize=512)
-def _implied_parameters(cls: type[Layer]) -> tuple[str, ...]:
-    parameters = inspect.signature(cls.call).parameters
+def _implied_parameters(call: Callable[..., Any]) -> tuple[str, ...]:
+    parameters = inspect.signature(call).parameters
     takes_any = any(p.kind is p.VAR_KEYWORD for p in parameters.values())
     return tuple(name for name in ("training", "mask") if takes_any or name in parameters)
 

@@ -9,6 +9,7 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import NamedTuple, TypeAlias
 
 from pytfjs.core.dtypes import NUMPY_DTYPES, HostArray
+from pytfjs.core.shapes import Shape
 from pytfjs.engine.tensor import from_host
 from pytfjs.io.bounds import limits
 from pytfjs.layers.base import Layer
@@ -70,6 +71,7 @@ def _some(names: Iterable[str]) -> str:
 
 
 class _Slot(NamedTuple):
+    name: str
     weight: LayerVariable
     # The layer of a model that the weight is part of.
     owner: Layer
@@ -84,7 +86,7 @@ def _slots(model: LayersModel, outer: Sequence[str]) -> Iterator[_Slot]:
             continue
         for name, weight in layer.named_weights(layer.name):
             scopes = "/".join([*outer, name]).split("/")[:-1]
-            yield _Slot(weight, layer, frozenset([*scopes, *map(_loosely, scopes[-1:])]))
+            yield _Slot(name, weight, layer, frozenset([*scopes, *map(_loosely, scopes[-1:])]))
 
 
 def _loosely(scope: str) -> str:
@@ -93,48 +95,59 @@ def _loosely(scope: str) -> str:
 
 
 def _by_name(model: LayersModel, stored: Mapping[str, HostArray], names: list[str]) -> Found:
-    within: dict[str, list[_Slot]] = defaultdict(list)
     slots = list(_slots(model, [model.name]))
+    within: dict[str, list[_Slot]] = defaultdict(list)
     for slot in slots:
         for scope in slot.scopes:
             within[scope].append(slot)
+    owners = {slot.owner.name.rpartition("/")[2] for slot in slots}
     found: Found = {}
     for name in names:
         *path, key = name.split("/")
         # TensorFlow appends a number to a scope that it has used before.
         spellings = ((scope, _loosely(scope), re.sub(r"_\d+$", "", scope)) for scope in path)
-        scopes = [next((s for s in options if s in within), "") for options in spellings]
-        fitting = _narrowed(scopes, within) if path else slots
-        weight = _choice(key, stored[name], fitting, found, is_anonymous=not path)
-        if weight is not None:
+        scopes = [s for options in spellings for s in [s for s in options if s in within][:1]]
+        weights = _of_one_layer(name, scopes, within, owners)
+        if (weight := _choice(key, stored[name], weights, found)) is not None:
             found[weight] = name
+    # A weight without any scope is placed only if a single one can be meant.
+    free: dict[tuple[str, Shape], list[LayerVariable]] = defaultdict(list)
+    for weight in (slot.weight for slot in slots if slot.weight not in found):
+        free[weight.key, weight.shape].append(weight)
+        free["", weight.shape].append(weight)
+    for name in (name for name in names if "/" not in name):
+        meant = free[name, stored[name].shape] or free["", stored[name].shape]
+        if len(meant) == 1:
+            found.setdefault(meant[0], name)
     return found
 
 
-def _narrowed(scopes: list[str], within: Mapping[str, list[_Slot]]) -> list[_Slot]:
-    """The slots of the one layer that the scopes name, or none."""
-    known = [scope for scope in scopes if scope]
-    fitting = min((within[scope] for scope in known), key=len, default=[])
-    fitting = [slot for slot in fitting if slot.scopes.issuperset(known)]
-    if not fitting and len(known) > 1:
+def _of_one_layer(
+    name: str, scopes: list[str], within: Mapping[str, list[_Slot]], owners: set[str]
+) -> list[LayerVariable]:
+    """The weights within all the scopes, if those name one layer."""
+    while not owners.isdisjoint(scopes):
+        fewest = min((within[scope] for scope in scopes), key=len)
+        slots = [slot for slot in fewest if slot.scopes.issuperset(scopes)]
+        slots = [slot for slot in slots if slot.name == name] or slots
+        if slots:
+            return [slot.weight for slot in slots] * (len({slot.owner for slot in slots}) == 1)
         # A layer within a layer may happen to be called as another layer of the model is.
-        return _narrowed(known[:-1], within)
-    is_named = fitting and fitting[0].owner.name.rpartition("/")[2] in known
-    return fitting if is_named and len({slot.owner for slot in fitting}) == 1 else []
+        scopes = scopes[:-1]
+    return []
 
 
 def _choice(
-    key: str, values: HostArray, slots: list[_Slot], found: Found, is_anonymous: bool
+    key: str, values: HostArray, weights: list[LayerVariable], found: Found
 ) -> LayerVariable | None:
-    if key.isdecimal() and not is_anonymous:
-        return _numbered([slot.weight for slot in slots], key)
-    free = [slot.weight for slot in slots if slot.weight not in found]
+    if key.isdecimal():
+        return _numbered(weights, key)
+    free = [weight for weight in weights if weight not in found]
     # Weights of one layer with one key, such as the kernels of stacked cells, come in order.
-    if alike := [weight for weight in free if weight.key == key]:
-        return alike[0] if len(alike) == 1 or not is_anonymous else None
-    keys = {slot.weight.key for slot in slots}
+    if any(weight.key == key for weight in weights):
+        return next((weight for weight in free if weight.key == key), None)
     same_shape = [weight for weight in free if weight.shape == values.shape]
-    return same_shape[0] if len(same_shape) == 1 and key not in keys else None
+    return same_shape[0] if len(same_shape) == 1 else None
 
 
 def _numbered(weights: Sequence[LayerVariable], number: str) -> LayerVariable | None:

@@ -1,12 +1,12 @@
 """Projections that training applies to a weight after each update."""
 
-from abc import abstractmethod
 from typing import Annotated, Any, TypeAlias
 
 import pytfjs as tf
 from pytfjs.engine.tensor import Tensor
 from pytfjs.layers.options import Axes, Configurable, Rate
 from pytfjs.layers.serialization import built_in, from_spec
+from pytfjs.layers.spelling import hinting
 
 _EPSILON = 1e-7
 
@@ -14,7 +14,6 @@ _EPSILON = 1e-7
 class Constraint(Configurable):
     """The base class of constraints. A subclass defines `apply`, which gives the new values."""
 
-    @abstractmethod
     def apply(self, weight: Tensor) -> Tensor:
         raise NotImplementedError
 
@@ -37,7 +36,6 @@ class NonNeg(Constraint):
 class _NormConstraint(Constraint):
     axis: Axes = 0
 
-    @abstractmethod
     def allowed(self, norms: Tensor) -> Tensor:
         raise NotImplementedError
 
@@ -81,3 +79,5 @@ class MinMaxNorm(_NormConstraint):
 
 
 max_norm, min_max_norm, non_neg, unit_norm = MaxNorm, MinMaxNorm, NonNeg, UnitNorm
+
+__getattr__ = hinting(globals())

@@ -1,7 +1,6 @@
 """The values that weights start with."""
 
 import math
-from abc import abstractmethod
 from collections.abc import Callable, Sequence
 from typing import Annotated, Any, Literal, TypeAlias
 
@@ -13,6 +12,7 @@ from pytfjs.engine.convert import TensorLike, as_tensor
 from pytfjs.engine.tensor import Tensor
 from pytfjs.layers.options import Configurable
 from pytfjs.layers.serialization import built_in, from_spec
+from pytfjs.layers.spelling import hinting
 from pytfjs.ops.special.seeding import numpy_generator
 
 
@@ -23,7 +23,6 @@ class Initializer(Configurable):
     [3.0, 3.0]
     """
 
-    @abstractmethod
     def values(self, shape: Shape) -> HostArray:
         raise NotImplementedError
 
@@ -211,3 +210,5 @@ orthogonal, variance_scaling = Orthogonal, VarianceScaling
 glorot_normal, glorot_uniform = GlorotNormal, GlorotUniform
 he_normal, he_uniform = HeNormal, HeUniform
 lecun_normal, lecun_uniform = LeCunNormal, LeCunUniform
+
+__getattr__ = hinting(globals())

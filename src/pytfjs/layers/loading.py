@@ -50,7 +50,7 @@ def layers_model_from(
         model = _read_topology(artifacts.topology, custom_objects or {})
         found = bind_weights(model, artifacts.weights, strict)
         model.load_training(artifacts, {w: found.get(w, w.name) for w in model.weights})
-    model.user_defined_metadata = artifacts.fields.get("userDefinedMetadata")
+    model.metadata = artifacts.fields.get("userDefinedMetadata")
     model.side_files = dict(artifacts.side_files)
     return model
 

@@ -5,7 +5,6 @@ from __future__ import annotations
 import json
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from functools import cached_property
-from types import MappingProxyType
 from typing import Any, Self
 
 import numpy as np
@@ -45,10 +44,6 @@ class LayersModel(Layer, Trainable):
     class_name = "Model"
     is_model = supports_masking = takes_list = True
 
-    # What came with the model's files, and is saved with it again.
-    user_defined_metadata = None
-    side_files = MappingProxyType[str, bytes]({})
-
     def __init__(self, inputs: Any, outputs: Any, name: str | None = None) -> None:
         super().__init__(name=name)
         ends = [list(leaves_of(inputs)), list(leaves_of(outputs))]
@@ -56,6 +51,11 @@ class LayersModel(Layer, Trainable):
             raise ValueError("a model's inputs and outputs must come from tf.input and from layers")
         self.network = Network(*ends)
         self.built = self._is_settled = True
+
+    def __post_init__(self) -> None:
+        # What came with the model's files, and is saved with it again.
+        self.metadata: dict[str, Any] | None = None
+        self.side_files: dict[str, bytes] = {}
 
     @classmethod
     def from_config(cls, config: Mapping[str, Any]) -> Self:
@@ -144,8 +144,8 @@ class LayersModel(Layer, Trainable):
         from pytfjs.layers.saving import artifacts_of  # it builds on this module
 
         artifacts, names = artifacts_of(self, for_tfjs)
-        if self.user_defined_metadata is not None:
-            artifacts.fields["userDefinedMetadata"] = self.user_defined_metadata
+        if self.metadata is not None:
+            artifacts.fields["userDefinedMetadata"] = self.metadata
         artifacts.side_files = dict(self.side_files)
         if include_optimizer:
             self.save_training(artifacts, names)
@@ -224,6 +224,19 @@ class LayersModel(Layer, Trainable):
     def predict_on_batch(self, x: Any) -> Any:
         """Like `predict`, with all rows at once."""
         return self.predict(x, batch_size=2**31)
+
+    def execute(self, x: Any, outputs: str | Sequence[str]) -> Any:
+        """Like `predict`, for the outputs of the layer, or the list of layers, with these names."""
+        names, parts = tuple(leaves_of(outputs)), self._predictor.parts
+        part = parts.get(names) or parts.remember(names, self._up_to(names))
+        results = part.predict(x)
+        return results if isinstance(outputs, str) else list(leaves_of(results))
+
+    def _up_to(self, names: Sequence[str]) -> LayersModel:
+        tensors = {y.name: y for node in self.network.nodes for y in node.outputs}
+        if unknown := [name for name in names if name not in tensors]:
+            raise ValueError(f"model {self.name!r} has no layers named {unknown}")
+        return LayersModel(self.inputs, [tensors[name] for name in names])
 
     @cached_property
     def _predictor(self) -> Predictor:

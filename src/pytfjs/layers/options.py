@@ -135,7 +135,7 @@ def conform(value: Any, hint: Any) -> Any:
         if type(value) is not hint and not fits(value):
             raise Unfit(description)
         return None if value is None else hint(value)
-    origin, parts = get_origin(hint), getattr(hint, "__args__", ())
+    origin, parts = get_origin(hint), tuple(getattr(hint, "__args__", ()))
     if origin is Annotated:
         return hint.__metadata__[0](conform(value, parts[0]))
     if origin is Literal:

@@ -99,8 +99,8 @@ def _lacking_in_layer(layer: Layer) -> Iterator[str]:
     for option in ("activation", "recurrent_activation"):
         if (activation := getattr(layer, option, "linear")) not in ACTIVATIONS:
             yield f"the activation {getattr(activation, '__name__', activation)}"
-    if option := _ignored_option(layer):
-        yield f"{layer.class_name} with {option}"
+    if ignored := _ignored_option(layer):
+        yield f"{layer.class_name} with {ignored}"
     if (
         isinstance(layer, Bidirectional | TimeDistributed | cells.StackedRNNCells)
         or type(layer) is RNN

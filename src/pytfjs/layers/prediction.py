@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -26,8 +26,10 @@ _ELEMENTS_PER_BATCH = 2**18
 class Predictor:
     def __init__(self, model: LayersModel) -> None:
         self._model, self._inputs = model, model.inputs
-        self.compiled = jit(self._forward)
+        self.compiled: Callable[..., Any] = jit(self._forward)
         self._usual_rows: BoundedCache[Any, int] = BoundedCache(64)
+        # The models that `execute` has cut out of this one, by the names of their outputs.
+        self.parts: BoundedCache[tuple[str, ...], LayersModel] = BoundedCache(8)
 
     def _forward(self, *inputs: Tensor) -> Any:
         check_inputs(inputs, self._inputs)

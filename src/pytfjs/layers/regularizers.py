@@ -1,18 +1,17 @@
 """Penalties on weights or outputs, which training adds to the loss."""
 
-from abc import abstractmethod
 from typing import Annotated, Any, TypeAlias
 
 import pytfjs as tf
 from pytfjs.engine.tensor import Tensor
 from pytfjs.layers.options import Configurable
 from pytfjs.layers.serialization import built_in, from_spec
+from pytfjs.layers.spelling import hinting
 
 
 class Regularizer(Configurable):
     """The base class of regularizers. A subclass defines `apply`, which gives a scalar."""
 
-    @abstractmethod
     def apply(self, x: Tensor) -> Tensor:
         raise NotImplementedError
 
@@ -57,3 +56,5 @@ class L2(L1L2):
 
 
 l1, l2, l1l2 = L1, L2, L1L2
+
+__getattr__ = hinting(globals())

@@ -56,8 +56,9 @@ class Rewriter:
                 return self._operation(layer.function, *layer.bound(args, kwargs))
             case Normalization():
                 mean, deviation = (np.asarray(t) for t in layer.mean_and_deviation())
-                terms = (0, deviation, mean) if layer.invert else (mean, 1 / deviation, 0)
-                return self._affine(x, *terms, axis=layer.axis)
+                if layer.invert:
+                    return self._affine(x, 0, deviation, mean, layer.axis)
+                return self._affine(x, mean, 1 / deviation, 0, layer.axis)
             case Rescaling() if np.ndim(layer.scale) or np.ndim(layer.offset):
                 return self._affine(x, 0, layer.scale, layer.offset)
             case BatchNormalization() if len(axes := normalize_axes(layer.axis, x.rank)) == 1:

@@ -2,8 +2,11 @@
 
 import functools
 import re
+from collections.abc import Callable
+from typing import Any, NoReturn
 
 from pytfjs.core.dtypes import DType
+from pytfjs.core.naming import missing_name
 
 
 @functools.lru_cache(maxsize=1024)
@@ -22,3 +25,12 @@ def dtype_named(name: object) -> DType:
     if text.startswith(("int", "uint")):
         return "int32"
     return "bool" if text == "bool" else "string" if text == "string" else "float32"
+
+
+def hinting(namespace: dict[str, Any]) -> Callable[[str], NoReturn]:
+    """A module's `__getattr__`, which answers a TF.js spelling with the Python one."""
+
+    def missing(name: str) -> NoReturn:
+        raise missing_name(f"tf.{namespace['__name__'].rpartition('.')[2]}", name, namespace)
+
+    return missing

@@ -30,8 +30,8 @@ def summary_lines(model: LayersModel) -> Iterator[str]:
     widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
     rule = "-" * (sum(widths) + 2 * (columns - 1))
     for number, row in enumerate(rows):
-        cells = tuple(map(format, row, map("{}{}".format, "<<><", widths)))
-        yield "  ".join(cells).rstrip()
+        columns_of_row = zip(row, "<<><", widths, strict=False)
+        yield "  ".join(f"{cell:{side}{width}}" for cell, side, width in columns_of_row).rstrip()
         if number in (0, len(rows) - 1):
             yield rule
     trainable = sum(weight.size for weight in model.trainable_weights)

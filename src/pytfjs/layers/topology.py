@@ -28,7 +28,9 @@ class Reference:
     def __init__(self, entry: Any) -> None:
         if not _is_reference(entry):
             raise ValueError(f"a tensor is named by [layer, node, output], got {entry!r:.80}")
-        self.layer, self.node, self.output = entry[:3]
+        self.layer: str = entry[0]
+        self.node: int = entry[1]
+        self.output: int = entry[2]
 
 
 class _Call(NamedTuple):

@@ -29,7 +29,7 @@ class Merge(Layer):
         return self.supports_masking and (any(masked) if self.counts_if == "all" else all(masked))
 
     def compute_mask(self, inputs: list[Tensor], mask: Any) -> Tensor | None:
-        masks = list(leaves_of(mask))
+        masks: list[Tensor | None] = list(leaves_of(mask))
         if not self.gives_mask([mask is not None for mask in masks]):
             return None
         combine = tf.logical_and if self.counts_if == "all" else tf.logical_or

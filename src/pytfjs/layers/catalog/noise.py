@@ -109,7 +109,7 @@ class AlphaDropout(Dropout):
         if not 0 < self.rate < 1:
             return x
         kept = as_float(self.uniform(self.drawn_shape(x)) >= self.rate)
-        scale = ((1 - self.rate) * (1 + self.rate * _SELU_FLOOR**2)) ** -0.5
+        scale = 1 / math.sqrt((1 - self.rate) * (1 + self.rate * _SELU_FLOOR**2))
         return scale * (x * kept + _SELU_FLOOR * (1 - kept - self.rate))
 
 

@@ -8,6 +8,7 @@ from typing import Annotated, Any
 import pytfjs as tf
 from pytfjs.engine.convert import as_tensor
 from pytfjs.engine.tensor import Tensor
+from pytfjs.io.bounds import limits
 from pytfjs.layers.activations import activate, is_activation
 from pytfjs.layers.base import Layer
 from pytfjs.layers.catalog.linear import as_float
@@ -64,7 +65,9 @@ def _split(x: Tensor, num_or_size_splits: Any = None, axis: int = 0, cuts: Any =
     if isinstance(cuts, list | tuple):
         edges = [0, *cuts, x.shape[axis]]
         cuts = [end - start for start, end in itertools.pairwise(edges)]
-    return tf.split(x, num_or_size_splits or cuts, axis)
+    parts = num_or_size_splits or cuts
+    limits.check("nodes", parts if isinstance(parts, int) else len(parts), "the parts of a split")
+    return tf.split(x, parts, axis)
 
 
 def _resize(x: Tensor, size: Any, method: str = "bilinear", **ignored_unless_set: Any) -> Tensor:

@@ -50,12 +50,17 @@ class CategoryEncoding(Layer):
     num_tokens: Count
     output_mode: Literal["multi_hot", "one_hot", "count"] = "multi_hot"
 
+    def compute_output_shape(self, input_shape: FreeShape) -> FreeShape:
+        is_column = len(input_shape) > 1 and input_shape[-1] == 1
+        keeps_axis = self.output_mode == "one_hot" and not is_column
+        return (*(input_shape if keeps_axis else input_shape[:-1]), self.num_tokens)
+
     def call(self, x: Tensor, count_weights: Tensor | None = None) -> Tensor:
         # Looking the indices up makes one that is out of range an error.
         indices = tf.gather(tf.range(0, self.num_tokens, 1, "int32"), tf.cast(x, "int32"))
         hot = tf.one_hot(indices, self.num_tokens, 1, 0, "float32")
         if self.output_mode == "one_hot":
-            return tf.squeeze(hot, [-2]) if x.rank > 1 and x.shape[-1] == 1 else hot
+            return tf.reshape(hot, [n or 0 for n in self.compute_output_shape(x.shape)])
         if self.output_mode == "multi_hot":
             return tf.max(hot, -2)
         return tf.sum(hot if count_weights is None else hot * tf.expand_dims(count_weights, -1), -2)

@@ -1,6 +1,5 @@
 """What the layers for sequences, images and volumes share."""
 
-from abc import abstractmethod
 from typing import ClassVar, Literal, TypeAlias
 
 import pytfjs as tf
@@ -49,11 +48,9 @@ class Spatial(Layer):
     def __post_init__(self) -> None:
         self.input_spec = InputSpec(ndim=self.rank + 2)
 
-    @abstractmethod
     def transform(self, x: Tensor) -> Tensor:
         raise NotImplementedError
 
-    @abstractmethod
     def output_size(self, axis: int, size: Size) -> Size:
         raise NotImplementedError
 
