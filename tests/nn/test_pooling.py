@@ -131,3 +131,8 @@ def test_dilation_gradients_hold_to_third_order():
 def test_an_unknown_pooling_type_is_named():
     with pytest.raises(ValueError, match="pooling_type must be avg or max, got 'min'"):
         tf.pool(normal(2, 2, 1), 2, "min", "same")
+
+
+def test_a_stride_far_beyond_the_input_costs_its_gradient_no_memory():
+    slope = tf.grad(lambda x: tf.avg_pool(x, 1, 10**6, "valid"))(tf.ones([2, 2, 1]))
+    assert slope.data().tolist() == [1, 0, 0, 0]

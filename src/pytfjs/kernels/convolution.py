@@ -192,7 +192,7 @@ def _define(names: Names, kind: type[_Dense | _Depthwise], rank: int) -> None:
         shape = whole_sizes("input_shape", input_shape, rank + 2)
         options = (strides, pad, dilations, dim_rounding_mode)
         window, result_shape = geometry(shape, filter.shape, layout, *options)
-        require_shape(f"the convolution of {list(shape)} that is transposed", dy, result_shape)
+        require_shape(f"for a result of {list(shape)}, the input", dy, result_shape)
         dx = kind.to_input(layout.to_channels_last(dy), filter, window, layout.ordered(shape))
         return layout.from_channels_last(dx)
 

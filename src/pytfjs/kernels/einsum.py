@@ -113,8 +113,8 @@ def _einsum_in_numpy(*tensors: HostArray, equation: str) -> Any:
 
 @kernel("Einsum", _einsum_in_numpy)
 def einsum(*tensors: Array, equation: str) -> Array:
-    for x in tensors:
-        require_dtype("each tensor", x, "float32", "int32", "complex64")
+    for tensor in tensors:
+        require_dtype("each tensor", tensor, "float32", "int32", "complex64")
     parsed = parse(equation, tuple(x.shape for x in tensors))
     operands, output = list(map(_Labelled, parsed.inputs, tensors)), parsed.output
     if len(operands) == 1:

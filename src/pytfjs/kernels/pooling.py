@@ -65,7 +65,7 @@ class Windows(NamedTuple):
     def total(self, index: Sequence[Index], read: Reading) -> Scalar:
         return sum_over(self.window.size, lambda *tap: read(index, tap))
 
-    def count(self, index: Sequence[Index]) -> Scalar:
+    def taps_inside(self, index: Sequence[Index]) -> Scalar:
         """How many taps of a window are not on padding; at least 1, so that it can divide."""
         window, count = self.window, as_index(1)
         for axis, first in enumerate(window.source(index[1:-1], [as_index(0)] * len(window.size))):
@@ -145,7 +145,9 @@ def _pooled(windows: Windows, pooling_type: str) -> Array:
     read = windows.values_of(windows.x)
     if pooling_type == "max":
         return windows.peaks(read)
-    return compute(windows.shape, lambda *index: windows.total(index, read) / windows.count(index))
+    return compute(
+        windows.shape, lambda *index: windows.total(index, read) / windows.taps_inside(index)
+    )
 
 
 def _pulled_back(windows: Windows, dy: Array, peaks: Array | None) -> Array:
@@ -153,7 +155,9 @@ def _pulled_back(windows: Windows, dy: Array, peaks: Array | None) -> Array:
     require_dtype("dy", dy, "float32")
     require_shape("dy", dy, windows.shape)
     if peaks is None:
-        return windows.spread(compute(dy.shape, lambda *index: dy[index] / windows.count(index)))
+        return windows.spread(
+            compute(dy.shape, lambda *index: dy[index] / windows.taps_inside(index))
+        )
     require_shape("output", peaks, windows.shape)
     return windows.spread(dy, windows.winners(windows.values_of(windows.x), peaks))
 

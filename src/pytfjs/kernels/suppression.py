@@ -10,7 +10,9 @@ from pytfjs.core.dtypes import DTYPE_OF_NUMPY, HostArray
 from pytfjs.kernels.registration import host_kernel
 
 # Boxes are compared a block at a time, so work stops soon after enough of them are kept.
-_BLOCK = 128
+_BLOCK = 64
+# A block meets this many kept boxes at a time, which fits the cache and lets it shrink on the way.
+_COMPARED = 192
 
 
 def _candidates(
@@ -33,20 +35,30 @@ def _candidates(
 
 def _measured(boxes: HostArray) -> HostArray:
     """A column for each box: its top, left, bottom and right, and its area."""
-    corners = boxes.T.astype(np.float64)
+    corners = boxes.T.astype(np.float64, order="C")
     low, high = np.minimum(corners[:2], corners[2:]), np.maximum(corners[:2], corners[2:])
     return np.concatenate([low, high, (high - low).prod(0, keepdims=True)])
 
 
 def _overlaps(first: HostArray, second: HostArray) -> HostArray:
     """The intersection over union of each pair of measured boxes. It is 0 for an empty box."""
-    a, b = first[:, :, None], second[:, None]
-    sides = np.minimum(a[2:4], b[2:4])
-    sides -= np.maximum(a[:2], b[:2])
-    np.maximum(sides, 0, out=sides)
-    shared = sides[0] * sides[1]
-    ratios: HostArray = np.fmax(shared / (a[4] + b[4] - shared), 0)
+    a = first[:, :, None]
+    height, width = (
+        np.maximum(np.minimum(a[low + 2], second[low + 2]) - np.maximum(a[low], second[low]), 0)
+        for low in (0, 1)
+    )
+    shared = height * width
+    ratios: HostArray = np.fmax(shared / (a[4] + second[4] - shared), 0)
     return ratios
+
+
+def _clear_of(kept: HostArray, measured: HostArray, iou_threshold: float) -> HostArray:
+    """Which of the measured boxes overlap none that is kept."""
+    clear = np.arange(measured.shape[1])
+    for start in range(0, kept.shape[1], _COMPARED):
+        overlaps = _overlaps(measured.take(clear, 1), kept[:, start : start + _COMPARED])
+        clear = clear[(overlaps < iou_threshold).all(1)]
+    return clear
 
 
 def _survivors(clashes: HostArray) -> list[int]:
@@ -72,15 +84,17 @@ def non_max_suppression(
 ) -> HostArray:
     order = _candidates(boxes, scores, max_output_size, iou_threshold, score_threshold)
     order = order[np.argsort(-scores[order], kind="stable")]
-    kept = order[:0]
+    kept, measured_kept = order[:0], _measured(boxes[:0])
     for start in range(0, len(order), _BLOCK):
         if len(kept) >= max_output_size:
             break
         block = order[start : start + _BLOCK]
         measured = _measured(boxes[block])
-        is_clear = (_overlaps(_measured(boxes[kept]), measured) < iou_threshold).all(0)
-        block, measured = block[is_clear], measured[:, is_clear]
-        kept = np.append(kept, block[_survivors(_overlaps(measured, measured) >= iou_threshold)])
+        clear = _clear_of(measured_kept, measured, iou_threshold)
+        rivals = measured.take(clear, 1)
+        chosen = clear[_survivors(_overlaps(rivals, rivals) >= iou_threshold)]
+        kept = np.append(kept, block[chosen])
+        measured_kept = np.append(measured_kept, measured.take(chosen, 1), 1)
     return kept[:max_output_size].astype(np.int32)
 
 

@@ -5,7 +5,6 @@ from __future__ import annotations
 import math
 import operator
 from collections.abc import Callable, Sequence
-from numbers import Real
 from typing import Any, Literal, NamedTuple, TypeAlias
 
 from pytfjs.compiler.arrays import Alias
@@ -139,7 +138,7 @@ def _are_whole(values: Any, count: int, least: int) -> bool:
     return (
         isinstance(values, tuple)
         and len(values) == count
-        and all(isinstance(value, Real) and value % 1 == 0 and least <= value for value in values)
+        and all(isinstance(n, int | float) and n % 1 == 0 and n >= least for n in values)
     )
 
 
@@ -174,14 +173,16 @@ def slide(
         raise ValueError(f"dim_rounding_mode needs pad to be given in numbers, got {pad!r}")
     spans = _spans(size, dilations)
     pairs = _padding_pairs(pad, image, spans, strides)
-    output = []
+    output, steps = [], []
     for extent, span, stride, pair in zip(image, spans, strides, pairs, strict=True):
         places = _ROUNDINGS[rounding]((extent + sum(pair) - span) / stride + 1)
         # A size of zero is allowed, as in TensorFlow. In volumes TF.js makes any less zero too.
         if extent and places < 0 and rank < 3:
             raise ValueError(f"a window of {list(spans)} does not fit an input of {list(image)}")
         output.append(max(places, 0))
-    return Window(size, strides, dilations, tuple(pair[0] for pair in pairs), tuple(output))
+        # A longer stride leaves the input just the same, and `spread` would hold all its phases.
+        steps.append(min(stride, extent + sum(pair) + 1))
+    return Window(size, tuple(steps), dilations, tuple(pair[0] for pair in pairs), tuple(output))
 
 
 def _padding_pairs(

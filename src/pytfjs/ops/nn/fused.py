@@ -43,7 +43,8 @@ def _run_fused(
     if state.tracer is not None or state.tapes:
         result: Tensor = COMPOSITES[kernel](run, a, b, *extras, **attrs)
         return result
-    return run(kernel, a, b, *(as_tensor(0, a.dtype) if x is None else x for x in extras), **attrs)
+    _, zero = operands(a, 0)
+    return run(kernel, a, b, *(zero if x is None else x for x in extras), **attrs)
 
 
 def _convolution(op: str, kernel: str, doc: str) -> Callable[..., Tensor]:

@@ -7,11 +7,12 @@ from __future__ import annotations
 
 from enum import IntEnum
 
+from pytfjs.core.shapes import broadcast_shapes
 from pytfjs.engine.convert import TensorLike, as_tensor
 from pytfjs.engine.tensor import Tensor
-from pytfjs.ops.basic import log, maximum, minimum, relu, softplus, squared_difference
+from pytfjs.ops.basic import broadcast_to, log, maximum, minimum, relu, softplus, squared_difference
 from pytfjs.ops.nn.normalization import log_softmax
-from pytfjs.ops.operands import as_type
+from pytfjs.ops.operands import as_type, operands
 from pytfjs.ops.special.namespaces import publish
 
 __all__ = [
@@ -56,16 +57,19 @@ def compute_weighted_loss(
     """
     if reduction not in list(Reduction):
         raise ValueError(f"losses: reduction must be a tf.Reduction, got {reduction!r}")
-    weighted = as_tensor(losses) if weights is None else as_tensor(losses) * weights
+    weighted = as_tensor(losses)
+    if weights is not None:
+        weighted, weights = operands(weighted, weights)
+        weights = broadcast_to(weights, broadcast_shapes(weighted.shape, weights.shape))
+        weighted = weighted * weights
     if reduction == Reduction.NONE:
         return weighted
     if reduction == Reduction.SUM:
         return weighted.sum()
     if weights is None:
         return as_type(weighted, "float32").mean()
-    shares = as_tensor(weights) if reduction == Reduction.MEAN else as_tensor(weights) != 0
-    copies = weighted.size // max(shares.size, 1)
-    return weighted.sum() / (as_type(shares, "float32").sum() * copies)
+    shares = weights if reduction == Reduction.MEAN else weights != 0
+    return weighted.sum() / as_type(shares.sum(), "float32")
 
 
 def _paired(op: str, labels: TensorLike, predictions: TensorLike) -> tuple[Tensor, Tensor]:

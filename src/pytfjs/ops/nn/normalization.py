@@ -13,7 +13,7 @@ from pytfjs.engine.tensor import Tensor
 from pytfjs.ops.basic import clone, exp, rsqrt, where
 from pytfjs.ops.basic.ranked import of_rank
 from pytfjs.ops.binding import method
-from pytfjs.ops.operands import as_type, frozen, real_number, sum_to_shape
+from pytfjs.ops.operands import alike, as_type, frozen, real_number, sum_to_shape
 from pytfjs.ops.special.random import random_uniform
 from pytfjs.ops.special.seeding import Seed
 
@@ -42,10 +42,12 @@ def batch_norm(
     >>> tf.batch_norm([[1, 6]], [1, 2], [1, 4], variance_epsilon=0).array()
     [[0.0, 2.0]]
     """
-    inputs = (x, mean, variance, 0 if offset is None else offset, 1 if scale is None else scale)
+    shift, factor = 0.0 if offset is None else offset, 1.0 if scale is None else scale
     epsilon = 0.001 if variance_epsilon is None else variance_epsilon
     epsilon = real_number("batch_norm", "variance_epsilon", epsilon)
-    return run("FusedBatchNorm", *map(as_tensor, inputs), variance_epsilon=epsilon)
+    return run(
+        "FusedBatchNorm", *alike([x, mean, variance, shift, factor]), variance_epsilon=epsilon
+    )
 
 
 batch_norm2d = of_rank(2, batch_norm)
