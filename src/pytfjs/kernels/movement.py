@@ -57,14 +57,16 @@ def expand_dims(input: Array, *, dim: int = 0) -> Array:
     return reshaped(input, (*input.shape[:axis], 1, *input.shape[axis:]))
 
 
-def _broadcast_in_numpy(x: HostArray, shape: Shape) -> HostArray:
+def _broadcast_in_numpy(x: HostArray, shape: Shape, input_shape: Shape | None = None) -> HostArray:
     result = np.empty(shape, x.dtype)
     result[...] = x
     return result
 
 
 @kernel("BroadcastTo", _broadcast_in_numpy)
-def broadcast_to(x: Array, *, shape: Shape) -> Array:
+def broadcast_to(x: Array, *, shape: Shape, input_shape: Shape | None = None) -> Array:
+    if input_shape not in (None, x.shape):
+        raise ValueError(f"input_shape must be the shape of x {list(x.shape)}, got {input_shape}")
     if broadcast_shapes(x.shape, shape) != shape:
         raise ValueError(f"shape {list(x.shape)} cannot be broadcast to {list(shape)}")
     return compute(shape, lambda *index: broadcast_read(x, index))
