@@ -1,7 +1,7 @@
 """Layers, and the models built from them. `tf.layers.dense` is the class `tf.layers.Dense`."""
 
 from pytfjs.layers import stack  # registers Sequential, which nothing else here imports
-from pytfjs.layers.base import Layer
+from pytfjs.layers.base import Layer as Layer
 from pytfjs.layers.catalog.attention import (
     AdditiveAttention,
     Attention,
@@ -22,10 +22,10 @@ from pytfjs.layers.catalog.cells import (
     ConvLSTM2DCell,
     GRUCell,
     LSTMCell,
-    RNNCell,
     SimpleRNNCell,
     StackedRNNCells,
 )
+from pytfjs.layers.catalog.cells import RNNCell as RNNCell
 from pytfjs.layers.catalog.convolution import (
     Conv1D,
     Conv1DTranspose,
@@ -38,7 +38,8 @@ from pytfjs.layers.catalog.convolution import (
     SeparableConv1D,
     SeparableConv2D,
 )
-from pytfjs.layers.catalog.inputs import InputLayer, input
+from pytfjs.layers.catalog.inputs import InputLayer
+from pytfjs.layers.catalog.inputs import input as input
 from pytfjs.layers.catalog.linear import Dense, Embedding
 from pytfjs.layers.catalog.merging import (
     Add,
@@ -76,7 +77,7 @@ from pytfjs.layers.catalog.normalization import (
     RMSNormalization,
     UnitNormalization,
 )
-from pytfjs.layers.catalog.operations import Lambda
+from pytfjs.layers.catalog.operations import Lambda as Lambda
 from pytfjs.layers.catalog.pooling import (
     AveragePooling1D,
     AveragePooling2D,
@@ -98,7 +99,8 @@ from pytfjs.layers.catalog.preprocessing import (
     Rescaling,
     Resizing,
 )
-from pytfjs.layers.catalog.recurrent import GRU, LSTM, RNN, ConvLSTM1D, ConvLSTM2D, SimpleRNN
+from pytfjs.layers.catalog.recurrent import GRU, LSTM, ConvLSTM1D, ConvLSTM2D, SimpleRNN
+from pytfjs.layers.catalog.recurrent import RNN as RNN
 from pytfjs.layers.catalog.reshaping import (
     Cropping1D,
     Cropping2D,

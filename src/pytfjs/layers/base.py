@@ -34,6 +34,7 @@ from pytfjs.layers.symbolic import (
 )
 from pytfjs.layers.variables import LayerVariable
 
+_PLAIN_TYPES = frozenset({bool, int, float, str, type(None), LayerVariable, InputSpec})
 _last_numbers: Counter[str] = Counter()
 
 
@@ -250,6 +251,8 @@ class Layer(Configurable):
     def sublayers(self) -> Iterator[tuple[str, "Layer"]]:
         """The layers that it holds, each under a label that is the same in every process."""
         for label, value in vars(self).items():
+            if type(value) in _PLAIN_TYPES:  # most are, and loading asks often
+                continue
             if isinstance(value, Layer):
                 yield label, value
             elif type(value) in (list, tuple, dict):
