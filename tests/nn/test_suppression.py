@@ -70,3 +70,13 @@ def test_a_compiled_function_can_keep_another_number_of_boxes_at_each_call():
 def test_bad_arguments_are_named(arguments, message):
     with pytest.raises(ValueError, match=message):
         tf.image.non_max_suppression(*arguments)
+
+
+def test_scores_of_either_sign_are_ordered_and_ties_keep_their_order():
+    scores = [-2, -0.0, np.inf, 0.0, -1e-30, 3, -2]
+    chosen = tf.image.non_max_suppression(np.zeros((7, 4)), scores, 7)
+    assert chosen.array() == [2, 5, 1, 3, 4, 0, 6]
+
+
+def test_a_threshold_of_zero_keeps_only_the_best_box():
+    assert tf.image.non_max_suppression([[0, 0, 1, 1], [5, 5, 6, 6]], [1, 2], 2, 0).array() == [1]

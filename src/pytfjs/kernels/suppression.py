@@ -10,9 +10,9 @@ from pytfjs.core.dtypes import DTYPE_OF_NUMPY, HostArray
 from pytfjs.kernels.registration import host_kernel
 
 # Boxes are compared a block at a time, so work stops soon after enough of them are kept.
-_BLOCK = 64
+_BLOCK = 96
 # A block meets this many kept boxes at a time, which fits the cache and lets it shrink on the way.
-_COMPARED = 192
+_COMPARED = 512
 
 
 def _candidates(
@@ -33,31 +33,52 @@ def _candidates(
     return np.flatnonzero(scores > np.float64(score_threshold))
 
 
-def _measured(boxes: HostArray) -> HostArray:
-    """A column for each box: its top, left, bottom and right, and its area."""
-    corners = boxes.T.astype(np.float64, order="C")
-    low, high = np.minimum(corners[:2], corners[2:]), np.maximum(corners[:2], corners[2:])
-    return np.concatenate([low, high, (high - low).prod(0, keepdims=True)])
+def _best_first(numbers: HostArray, scores: HostArray) -> HostArray:
+    """Ties stay in order. One plain sort of packed keys is ten times as fast as a stable one."""
+    bits = (0 - scores[numbers]).view(np.int32).astype(np.int64)
+    rising = np.where(bits < 0, bits ^ 0x7FFFFFFF, bits)
+    order: HostArray = np.sort(rising << 32 | numbers) & 0xFFFFFFFF
+    return order
 
 
-def _overlaps(first: HostArray, second: HostArray) -> HostArray:
-    """The intersection over union of each pair of measured boxes. It is 0 for an empty box."""
+def _edges(boxes: HostArray) -> HostArray:
+    """A column for each box: its top, left, bottom and right."""
+    corners = np.ascontiguousarray(boxes.T)
+    return np.concatenate([side(corners[:2], corners[2:]) for side in (np.minimum, np.maximum)])
+
+
+def _overlaps(first: HostArray, second: HostArray) -> tuple[HostArray, HostArray]:
+    """The pairs of boxes that intersect, as flat positions, and their intersection over union."""
     a = first[:, :, None]
-    height, width = (
-        np.maximum(np.minimum(a[low + 2], second[low + 2]) - np.maximum(a[low], second[low]), 0)
-        for low in (0, 1)
-    )
-    shared = height * width
-    ratios: HostArray = np.fmax(shared / (a[4] + second[4] - shared), 0)
-    return ratios
+    meet = (a[0] < second[2]) & (a[2] > second[0]) & (a[1] < second[3]) & (a[3] > second[1])
+    pairs = np.flatnonzero(meet)
+    rows = pairs // max(second.shape[1], 1)
+    a = first.take(rows, 1).astype(np.float64)
+    b = second.take(pairs - rows * second.shape[1], 1).astype(np.float64)
+    shared = _area(np.maximum(a[:2], b[:2]), np.minimum(a[2:], b[2:]))
+    # An empty box overlaps nothing, where the division would give NaN.
+    return pairs, np.fmax(shared / (_area(a[:2], a[2:]) + _area(b[:2], b[2:]) - shared), 0)
 
 
-def _clear_of(kept: HostArray, measured: HostArray, iou_threshold: float) -> HostArray:
-    """Which of the measured boxes overlap none that is kept."""
-    clear = np.arange(measured.shape[1])
+def _area(low: HostArray, high: HostArray) -> HostArray:
+    area: HostArray = np.multiply(*(high - low))
+    return area
+
+
+def _clashes(first: HostArray, second: HostArray, iou_threshold: float) -> HostArray:
+    """For each pair of boxes, whether they overlap by the threshold or more."""
+    clashes = np.full((first.shape[1], second.shape[1]), iou_threshold == 0)
+    pairs, ratios = _overlaps(first, second)
+    clashes.put(pairs, ratios >= iou_threshold)
+    return clashes
+
+
+def _clear_of(kept: HostArray, edges: HostArray, iou_threshold: float) -> HostArray:
+    """Which boxes clash with none that is kept."""
+    clear = np.arange(edges.shape[1])
     for start in range(0, kept.shape[1], _COMPARED):
-        overlaps = _overlaps(measured.take(clear, 1), kept[:, start : start + _COMPARED])
-        clear = clear[(overlaps < iou_threshold).all(1)]
+        some = kept[:, start : start + _COMPARED]
+        clear = clear[~_clashes(edges.take(clear, 1), some, iou_threshold).any(1)]
     return clear
 
 
@@ -83,18 +104,18 @@ def non_max_suppression(
     score_threshold: float = -math.inf,
 ) -> HostArray:
     order = _candidates(boxes, scores, max_output_size, iou_threshold, score_threshold)
-    order = order[np.argsort(-scores[order], kind="stable")]
-    kept, measured_kept = order[:0], _measured(boxes[:0])
+    order = _best_first(order, scores)
+    kept, kept_edges = order[:0], _edges(boxes[:0])
     for start in range(0, len(order), _BLOCK):
         if len(kept) >= max_output_size:
             break
         block = order[start : start + _BLOCK]
-        measured = _measured(boxes[block])
-        clear = _clear_of(measured_kept, measured, iou_threshold)
-        rivals = measured.take(clear, 1)
-        chosen = clear[_survivors(_overlaps(rivals, rivals) >= iou_threshold)]
+        edges = _edges(boxes[block])
+        clear = _clear_of(kept_edges, edges, iou_threshold)
+        rivals = edges.take(clear, 1)
+        chosen = clear[_survivors(_clashes(rivals, rivals, iou_threshold))]
         kept = np.append(kept, block[chosen])
-        measured_kept = np.append(measured_kept, measured.take(chosen, 1), 1)
+        kept_edges = np.append(kept_edges, edges.take(chosen, 1), 1)
     return kept[:max_output_size].astype(np.int32)
 
 
@@ -127,20 +148,19 @@ def non_max_suppression_with_score(
 ) -> tuple[HostArray, HostArray]:
     if not soft_nms_sigma >= 0:
         raise ValueError(f"soft_nms_sigma cannot be negative, got {soft_nms_sigma}")
-    if not soft_nms_sigma:
+    if not soft_nms_sigma or not iou_threshold:
         thresholds = {"iou_threshold": iou_threshold, "score_threshold": score_threshold}
         chosen = non_max_suppression(boxes, scores, max_output_size=max_output_size, **thresholds)
         return chosen, scores[chosen]
     numbers = _candidates(boxes, scores, max_output_size, iou_threshold, score_threshold)
-    measured, decayed = _measured(boxes[numbers]), scores[numbers].astype(np.float64)
+    edges, decayed = _edges(boxes[numbers]), scores[numbers].astype(np.float64)
     kept: dict[int, float] = {}
     while len(numbers) and len(kept) < max_output_size:
         best = decayed.argmax()
         if not decayed[best] > score_threshold:
             break
         kept[numbers[best]] = decayed[best]
-        (overlaps,) = _overlaps(measured[:, best, None], measured)
-        near = np.flatnonzero(overlaps)
-        decayed[near] *= np.exp(-0.5 / soft_nms_sigma * overlaps[near] ** 2)
-        decayed[overlaps >= iou_threshold] = decayed[best] = -math.inf
+        near, ratios = _overlaps(edges[:, best, None], edges)
+        decayed[near] *= np.exp(-0.5 / soft_nms_sigma * ratios**2)
+        decayed[near[ratios >= iou_threshold]] = decayed[best] = -math.inf
     return np.array(list(kept), np.int32), np.array(list(kept.values()), np.float32)
