@@ -12,7 +12,7 @@
 %Seat = type { i64, [15 x i64], i64, ptr, i64, [13 x i64] }  ; claim, is asleep, lock, thread id
 %Pool = type {
   i64, ptr, ptr, ptr,              ; seats, lock acquire, lock release, a lock that is never free
-  { ptr, ptr, ptr, [9 x i64] },    ; sched_getcpu, sched_getaffinity, sched_setaffinity, or nulls
+  { ptr, ptr, ptr, ptr, [8 x i64] },  ; sched_getcpu, _getaffinity, _setaffinity or nulls; yield
   i64, [15 x i64],                 ; is in use by a caller
   i64, ptr, [14 x i64],            ; phase counter, job
   i64, [15 x i64],                 ; tasks left in the phase
@@ -121,6 +121,25 @@ define internal void @wait_on(ptr %pool, ptr %lock, i64 %microseconds) {
   ret void
 }
 
+; One turn of a wait that began at `since`. After 25 us it offers the core to other programs, and
+; after 200, which bridges the Python between two calls, it returns that it is time to sleep.
+define internal i1 @spin(ptr %pool, i64 %since) {
+entry:
+  call void @relax()
+  %now = call i64 @microseconds()
+  %spent = sub i64 %now, %since
+  %is_long = icmp ugt i64 %spent, 25
+  br i1 %is_long, label %offer, label %done
+offer:
+  %yield_at = getelementptr %Pool, ptr %pool, i32 0, i32 4, i32 3
+  %yield = load ptr, ptr %yield_at
+  %status = call i32 %yield()
+  br label %done
+done:
+  %is_tired = icmp ugt i64 %spent, 200
+  ret i1 %is_tired
+}
+
 ; A worker's whole life. A wake-up that it misses costs only its help with one phase.
 define void @work(ptr %pool, i64 %thread) {
 entry:
@@ -133,15 +152,14 @@ entry:
 help:
   %seen = load atomic i64, ptr %counter_at acquire, align 8
   call void @drain(ptr %pool, i64 %thread)
-  %since = call i64 @ticks()
+  %since = call i64 @microseconds()
   br label %spin
 spin:
-  call void @relax()
   %counter = load atomic i64, ptr %counter_at monotonic, align 8
   %is_new = icmp ne i64 %counter, %seen
   br i1 %is_new, label %help, label %idle
 idle:
-  %is_tired = call i1 @has_spun_enough(i64 %since)
+  %is_tired = call i1 @spin(ptr %pool, i64 %since)
   br i1 %is_tired, label %sleep, label %spin
 sleep:
   store atomic i64 1, ptr %asleep_at seq_cst, align 8
@@ -233,15 +251,14 @@ checked:
   br i1 %more_workers, label %check, label %join_in
 join_in:
   call void @drain(ptr %pool, i64 0)
-  %since = call i64 @ticks()
+  %since = call i64 @microseconds()
   br label %wait
 wait:
   %left = load atomic i64, ptr %left_at acquire, align 8
   %is_done = icmp eq i64 %left, 0
   br i1 %is_done, label %done, label %spin
 spin:
-  call void @relax()
-  %is_tired = call i1 @has_spun_enough(i64 %since)
+  %is_tired = call i1 @spin(ptr %pool, i64 %since)
   br i1 %is_tired, label %nap, label %wait
 nap:
   ; The last task's worker may have lost its core, and this frees one for it.

@@ -5,19 +5,13 @@ define internal void @relax() {
   ret void
 }
 
-define internal i64 @ticks() {
-  %now = call i64 @llvm.read_volatile_register.i64(metadata !{!"cntvct_el0"})
-  ret i64 %now
-}
-
-; 0.2 ms, which bridges the Python between two calls.
-define internal i1 @has_spun_enough(i64 %since) {
-  %now = call i64 @ticks()
+define internal i64 @microseconds() {
+  %ticks = call i64 @llvm.read_volatile_register.i64(metadata !{!"cntvct_el0"})
   %per_second = call i64 @llvm.read_volatile_register.i64(metadata !{!"cntfrq_el0"})
-  %limit = udiv i64 %per_second, 5000
-  %spent = sub i64 %now, %since
-  %enough = icmp ugt i64 %spent, %limit
-  ret i1 %enough
+  %per_microsecond = udiv i64 %per_second, 1000000
+  %divisor = call i64 @llvm.umax(i64 %per_microsecond, i64 1)
+  %now = udiv i64 %ticks, %divisor
+  ret i64 %now
 }
 
 ; Denormal numbers count as zero from here on, as in TensorFlow. Returns the mode before.

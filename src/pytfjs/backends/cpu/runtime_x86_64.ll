@@ -5,17 +5,11 @@ define internal void @relax() {
   ret void
 }
 
-define internal i64 @ticks() {
-  %now = call i64 @llvm.readcyclecounter()
+; Roughly: the counter ticks two to four thousand times in one.
+define internal i64 @microseconds() {
+  %ticks = call i64 @llvm.readcyclecounter()
+  %now = udiv i64 %ticks, 2500
   ret i64 %now
-}
-
-; About 0.2 ms, which bridges the Python between two calls.
-define internal i1 @has_spun_enough(i64 %since) {
-  %now = call i64 @ticks()
-  %spent = sub i64 %now, %since
-  %enough = icmp ugt i64 %spent, 500000
-  ret i1 %enough
 }
 
 ; Denormal numbers count as zero from here on, as in TensorFlow. Returns the mode before.

@@ -38,6 +38,7 @@ _SLOW_OPERATIONS = {"div": 8, "sqrt": 10}
 # Longer tiles gain little and cost compile time.
 _MAX_TILE_OPERATIONS = 160
 _MAX_ROWS = 14
+_CACHE_WAYS = 8
 _PROGRAM_LANES = 32
 
 
@@ -247,6 +248,8 @@ class _Search:
             step = _cycles(sums * steps * (1 + inner.operations), loads)
             # Sums wait for their last step, unless the loop is so short that tiles overlap in time.
             step = max(step, _ADD_LATENCY * steps * min(iterations / 6, 1))
+            if not base.slide:
+                step *= 1 + 0.01 * max(rows - _CACHE_WAYS, 0)  # so many rows evict each other
             finish = self._outer_cycles(base, sums) + (4 * sums if is_across else 0)
             # Rows that share no load only add streams for the prefetcher to follow.
             finish += 0 if shares_loads else 8 * (rows - 1)

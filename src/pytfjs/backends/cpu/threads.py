@@ -73,6 +73,10 @@ class ThreadPool:
             _address(ctypes.pythonapi.PyThread_release_lock),
             _held_lock(),
         )
+        if sys.platform == "win32":
+            self._state[7] = _address(ctypes.windll.kernel32.SwitchToThread)
+        else:
+            self._state[7] = _address(ctypes.CDLL(None).sched_yield)
         if sys.platform == "linux" and thread_count() <= _MAX_STEERED_THREADS:
             calls = ("sched_getcpu", "sched_getaffinity", "sched_setaffinity")
             self._state[4:7] = [_address(ctypes.CDLL(None)[name]) for name in calls]

@@ -35,8 +35,10 @@ def lrn_gradient(dy: Tensor, x: Tensor, attrs: Attrs) -> Gradients:
 
 @gradient("LRNBackward")
 def lrn_backward_gradient(ddx: Tensor, x: Tensor, dy: Tensor, attrs: Attrs) -> Gradients:
-    in_two_steps = grads(lambda x, dy: run("LRNGrad", x, run("LRN", x, **attrs), dy, **attrs))
-    for_x, for_dy = in_two_steps([x, dy], ddx)
+    def in_two_steps(x: Tensor, dy: Tensor) -> Tensor:
+        return run("LRNGrad", x, run("LRN", x, **attrs), dy, **attrs)
+
+    for_x, for_dy = grads(in_two_steps)([x, dy], ddx)
     return {"x": lambda: for_x, "dy": lambda: for_dy}
 
 
