@@ -85,6 +85,11 @@ def loop(x):
     return last, rows
 
 
+@saved([None, None, 4])
+def loop_of_any_length(x):
+    return loop(tf.transpose(loop(x)[1], [1, 0, 2]))
+
+
 @saved([None, 3, 4])
 def products(x):
     return [

@@ -93,6 +93,8 @@ def encode_attribute(value: Any) -> dict[str, Any]:
     match value:
         case Type(dtype):
             return {"type": TYPE_NAMES[dtype]}
+        case FunctionName(name):
+            return {"func": {"name": name}}
         case bool():
             return {"b": value}
         case int():

@@ -5,14 +5,17 @@ from __future__ import annotations
 import dataclasses
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 
+from pytfjs.core.backend import to_host
 from pytfjs.core.cache import BoundedCache
 from pytfjs.core.errors import ModelError
 from pytfjs.engine.state import eagerly
-from pytfjs.engine.tensor import Tensor, from_host
+from pytfjs.engine.tensor import Tensor, data_of, from_host
+from pytfjs.engine.variable import Variable
+from pytfjs.graph_model.learnable import learnable_weights
 from pytfjs.graph_model.ops.plumbing import UNFED
 from pytfjs.graph_model.plan import Plan
 from pytfjs.graph_model.program import Program
@@ -21,6 +24,9 @@ from pytfjs.graph_model.schedule import CONTROL
 from pytfjs.graph_model.signature import Inlet, Signature, TensorInfo, placeholder_info
 from pytfjs.graph_model.topology import Function, Nodes, Ref, reading
 from pytfjs.io import ModelArtifacts, Target, write_artifacts
+
+if TYPE_CHECKING:
+    from pytfjs.graph_model.tuning import TunedGraphModel
 
 # The choices of inputs and outputs that stay compiled.
 MAX_ROUTES = 32
@@ -37,10 +43,12 @@ class GraphModel:
     Threads may share it. The first call with inputs of a new shape compiles; later ones are fast.
     """
 
-    def __init__(self, artifacts: ModelArtifacts) -> None:
+    def __init__(self, artifacts: ModelArtifacts, variables: Mapping[str, Variable] = {}) -> None:
         self.artifacts = artifacts
         self.weights: dict[str, Tensor] = {n: from_host(v) for n, v in artifacts.weights.items()}
         """The values of the graph's Const nodes, by name."""
+        self._variables = dict(variables)
+        self.weights.update(variables)
         self._routes: BoundedCache[Any, _Route] = BoundedCache(MAX_ROUTES)
         with self._naming_the_file(), eagerly():
             self._build(artifacts.topology or {}, artifacts.fields)
@@ -133,8 +141,7 @@ class GraphModel:
 
         Gives a tensor for one output, and a list for several.
         """
-        names = (outputs,) if isinstance(outputs, str) else tuple(outputs or ())
-        results = self._run(inputs, names or None)
+        results = self._run(inputs, _listed(outputs) or None)
         return results[0] if len(results) == 1 else results
 
     def _run(self, inputs: Any, outputs: tuple[str, ...] | None) -> list[Tensor]:
@@ -182,19 +189,58 @@ class GraphModel:
         inlets = [Inlet(placeholder_info(self._nodes[ref.node])) for ref in arguments]
         return self._routes.remember((names, outputs), _Route(inlets, plan))
 
+    def learnable_weights(self, outputs: str | Sequence[str] | None = None) -> list[str]:
+        """The names of the filters, matrices and biases that the outputs use, from first to last."""
+        route = self._find_route(len(self.inputs), _listed(outputs) or None)
+        return learnable_weights(route.plan.schedule.steps, self.weights)
+
+    def fine_tune(
+        self,
+        weights: str | Sequence[str] | None = None,
+        outputs: str | Sequence[str] | None = None,
+        head: Any = None,
+    ) -> TunedGraphModel:
+        """A copy of the model that has `compile` and `fit`.
+
+        `weights` are the names of those that learn, or patterns such as "*/Conv_1/*" to match
+        against `learnable_weights`. `outputs` are the nodes where the copy ends, and `head` is a
+        layers model to put on them. By default all weights learn; with a head, only the head's do.
+        """
+        from pytfjs.graph_model.tuning import TunedGraphModel  # it builds on this module
+
+        default = "*" if head is None else ()
+        patterns = _listed(default if weights is None else weights)
+        return TunedGraphModel(self, patterns, _listed(outputs), head)
+
+    def to_artifacts(self, outputs: Sequence[str] = ()) -> ModelArtifacts:
+        """The content of the model's files. With `outputs`, those nodes become its outputs."""
+        weights = {name: to_host(data_of(weight.read())) for name, weight in self.weights.items()}
+        copy = dataclasses.replace(
+            self.artifacts, weights=weights, fields={**self.artifacts.fields}
+        )
+        if outputs:
+            refs = {name: self._signature.find(name, self._signature.outputs) for name in outputs}
+            ends = {name: {"name": str(ref)} for name, ref in refs.items()}
+            copy.fields["signature"] = {**(self.model_signature or {}), "outputs": ends}
+            # Labels and the like describe the old outputs.
+            copy.fields.pop("userDefinedMetadata", None)
+            copy.side_files = {}
+        return copy
+
     def save(self, target: Target, **options: Any) -> Any:
         """Write the graph as it was loaded, with the weights' present values.
 
         `target` and the options (`quantize`, `shard_size`, `metadata`) are those of
         `tf.io.write_artifacts`.
         """
-        weights = {name: np.asarray(weight) for name, weight in self.weights.items()}
-        return write_artifacts(
-            dataclasses.replace(self.artifacts, weights=weights), target, **options
-        )
+        return write_artifacts(self.to_artifacts(), target, **options)
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return GraphModel, (self.artifacts,)
+        return GraphModel, (self.artifacts, self._variables)
 
     def __repr__(self) -> str:
         return f"GraphModel({self.artifacts.name!r}, {self.input_nodes} -> {self.output_nodes})"
+
+
+def _listed(names: str | Sequence[str] | None) -> tuple[str, ...]:
+    return (names,) if isinstance(names, str) else tuple(names or ())

@@ -6,14 +6,19 @@ import inspect
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
+from pytfjs.core.registry import Attrs, Kernel
 from pytfjs.engine.convert import as_tensor
+from pytfjs.engine.tensor import Tensor
 from pytfjs.engine.trees import unflatten
 from pytfjs.graph_model.export.decompositions import for_tfjs
-from pytfjs.graph_model.export.free_sizes import trace_with_free_sizes
+from pytfjs.graph_model.export.free_sizes import FreeGraph, PartialSpec, Size, trace_with_free_sizes
 from pytfjs.graph_model.export.fusing import fuse_products
+from pytfjs.graph_model.export.loops import LOOP_END, one_round
 from pytfjs.graph_model.export.writer import GraphWriter
 from pytfjs.graph_model.signature import TensorInfo
 from pytfjs.io import ModelArtifacts
+
+MAX_UNROLLED = 1024
 
 
 def graph_artifacts(model: Any, inputs: Any = None) -> ModelArtifacts:
@@ -26,7 +31,7 @@ def graph_artifacts(model: Any, inputs: Any = None) -> ModelArtifacts:
     if isinstance(inputs, Mapping):
         function = _by_name(model, list(inputs), is_model)
     specs = [(info.shape or (), info.dtype or "float32") for info in infos]
-    graph = trace_with_free_sizes(function, specs, for_tfjs)
+    graph = _trace(function, specs)
 
     count = len(graph.first.outputs)
     result = unflatten(graph.first.outline, iter(range(count)))
@@ -41,8 +46,27 @@ def graph_artifacts(model: Any, inputs: Any = None) -> ModelArtifacts:
     fields: dict[str, Any] = {"signature": signature}
     if keys:
         fields["userDefinedMetadata"] = {"structuredOutputKeys": list(keys)}
-    topology = {"node": list(writer.nodes.values()), "library": {}, "versions": {"producer": 1}}
+    topology = {
+        "node": list(writer.nodes.values()),
+        "library": {"function": writer.functions},
+        "versions": {"producer": 1},
+    }
     return ModelArtifacts("graph", topology, writer.weights, fields=fields)
+
+
+def _trace(function: Callable[..., Any], specs: Sequence[PartialSpec]) -> FreeGraph:
+    """Loops are unrolled if they can be: TF.js runs one only in `predictAsync`, and slowly."""
+
+    def with_loops(kernel: Kernel, inputs: Sequence[Tensor], attrs: Attrs) -> Any:
+        is_loop = kernel.name == "Scan"
+        return one_round(*inputs, **attrs) if is_loop else for_tfjs(kernel, inputs, attrs)
+
+    graph = trace_with_free_sizes(function, specs, with_loops)
+    ends = (i for i, node in enumerate(graph.first.nodes) if node.kernel is LOOP_END)
+    steps = [graph.attrs(position)["steps"] for position in ends]
+    if not steps or any(isinstance(count, Size) or count > MAX_UNROLLED for count in steps):
+        return graph
+    return trace_with_free_sizes(function, specs, for_tfjs)
 
 
 def _by_name(model: Any, names: list[str], is_model: bool) -> Callable[..., Any]:

@@ -7,13 +7,13 @@ from collections.abc import Callable, Sequence
 from functools import partial
 from typing import Any, TypeVar
 
-from pytfjs.core.graph import Subgraph
 from pytfjs.core.registry import Attrs, Kernel
 from pytfjs.core.shapes import broadcast_shapes, normalize_axis
-from pytfjs.engine.dispatch import dispatch, execute, run, run_many
+from pytfjs.engine.dispatch import dispatch, execute, run
 from pytfjs.engine.tensor import Tensor
-from pytfjs.engine.tracer import replay_graph
 from pytfjs.graph_model.export import windows
+from pytfjs.graph_model.export.loops import unroll
+from pytfjs.graph_model.export.recording import is_stand_in
 from pytfjs.graph_model.export.spelling import NOISES
 from pytfjs.kernels.composite import COMPOSITES
 from pytfjs.kernels.einsum import parse
@@ -24,7 +24,10 @@ from pytfjs.ops import basic as tf
 F = TypeVar("F", bound=Callable[..., Any])
 
 # Each takes a kernel's inputs and all its attributes, and gives None to keep the kernel as it is.
-_RULES: dict[str, Callable[..., Tensor | Sequence[Tensor] | None]] = dict(windows.RULES)
+_RULES: dict[str, Callable[..., Tensor | Sequence[Tensor] | None]] = {
+    "Scan": unroll,
+    **windows.RULES,
+}
 
 
 def _rule(name: str) -> Callable[[F], F]:
@@ -37,7 +40,7 @@ def _rule(name: str) -> Callable[[F], F]:
 
 def for_tfjs(kernel: Kernel, inputs: Sequence[Tensor], attrs: Attrs) -> Sequence[Tensor] | None:
     """The `rewrite` for `trace_with_free_sizes`."""
-    if kernel in NOISES.values():
+    if is_stand_in(kernel):
         return None
     is_constant = not any(tensor.is_traced for tensor in inputs)
     if is_constant and kernel.name in NOISES:
@@ -50,24 +53,6 @@ def for_tfjs(kernel: Kernel, inputs: Sequence[Tensor], attrs: Attrs) -> Sequence
             rule = partial(COMPOSITES[kernel.name], run)
     results = rule and rule(*inputs, **{**kernel.attr_defaults, **attrs})
     return [results] if isinstance(results, Tensor) else results
-
-
-@_rule("Scan")
-def unroll(
-    *tensors: Tensor, body: Subgraph, carries: int, sequences: int, steps: int, reverse: bool
-) -> list[Tensor]:
-    """TF.js runs a graph with a loop only through `executeAsync`, and far more slowly."""
-    if not steps:
-        raise ValueError("a loop of no steps cannot be saved")
-    state, shared = list(tensors[:carries]), tensors[carries + sequences :]
-    rows = [run_many("Unpack", x) for x in tensors[carries : carries + sequences]]
-    gathered = []
-    for step in reversed(range(steps)) if reverse else range(steps):
-        results = replay_graph(body.graph, [*state, *(row[step] for row in rows), *shared])
-        state = results[:carries]
-        gathered.append(results[carries:])
-    columns = zip(*(reversed(gathered) if reverse else gathered), strict=True)
-    return [*state, *(run("Pack", *column) for column in columns)]
 
 
 @_rule("FusedBatchNorm")

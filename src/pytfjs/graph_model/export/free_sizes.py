@@ -18,7 +18,7 @@ from pytfjs.core.dtypes import DType
 from pytfjs.core.graph import Node, Value
 from pytfjs.core.shapes import Spec
 from pytfjs.engine.dispatch import execute
-from pytfjs.graph_model.export.recording import Recording, Rewrite, record
+from pytfjs.graph_model.export.recording import Recording, Rewrite, is_stand_in, record
 
 Axis: TypeAlias = tuple[Value, int]
 # A shape with None for each free size, and a dtype.
@@ -74,7 +74,7 @@ class FreeGraph:
             node = twins[0]
             if steady.issuperset(node.inputs) and all(n.attrs == node.attrs for n in twins):
                 taken, given = (sum(v.spec.size for v in vs) for vs in (node.inputs, node.outputs))
-                if given <= max(taken, 16):
+                if given <= max(taken, 16) and not is_stand_in(node.kernel):
                     inputs = [self.first.constants[value] for value in node.inputs]
                     results = execute(node.kernel, inputs, node.attrs)
                     for sample, twin in zip(self.samples, twins, strict=True):

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from typing import Any, TypeAlias
 
 from pytfjs.core.graph import Node, Value, live_nodes
-from pytfjs.core.registry import Attrs, Kernel
+from pytfjs.core.registry import KERNELS, Attrs, Kernel
 from pytfjs.core.shapes import Spec
 from pytfjs.engine.convert import as_tensor
 from pytfjs.engine.dispatch import execute, infer
@@ -32,6 +32,11 @@ class Recording:
     supplied: set[Value]
     # How the results nest, for `engine.trees.unflatten`.
     outline: Hashable
+
+
+def is_stand_in(kernel: Kernel) -> bool:
+    """Whether a rewrite made it up, to mark a place in a trace. It cannot run."""
+    return KERNELS.get(kernel.name) is not kernel
 
 
 class _Recorder(Tracer):

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import itertools
 import re
 from collections.abc import Hashable, Sequence
 from typing import Any
@@ -10,8 +11,20 @@ import numpy as np
 
 from pytfjs.core.dtypes import DTYPE_OF_NUMPY, NUMPY_DTYPES, DType, HostArray
 from pytfjs.core.graph import Node, Value
-from pytfjs.graph_model.attributes import TYPE_NAMES, constant_node, encode_attribute, encode_shape
+from pytfjs.graph_model.attributes import (
+    TYPE_NAMES,
+    FunctionName,
+    constant_node,
+    encode_attribute,
+    encode_shape,
+)
 from pytfjs.graph_model.export.free_sizes import FreeGraph, Size, SizeError
+from pytfjs.graph_model.export.loops import (
+    LOOP_END,
+    LOOP_START,
+    extract_function,
+    function_definition,
+)
 from pytfjs.graph_model.export.spelling import as_tfjs_op
 from pytfjs.kernels.tensorflow_ops_fields import Type
 
@@ -21,7 +34,12 @@ class GraphWriter:
         self._graph = graph
         self.nodes: dict[str, dict[str, Any]] = {}
         self.weights: dict[str, HostArray] = {}
+        self.functions: list[dict[str, Any]] = []
+        # By the number of the round: a loop's name, its arguments, and its carries' first values.
+        self._loops: dict[Value, tuple[str, list[str], list[str]]] = {}
+        self._read = {v for node in graph.first.nodes for v in node.inputs} | {*graph.first.outputs}
         self._names: dict[Value, str] = {}
+        self._counter = itertools.count()
         self._shared: dict[Hashable, str] = {}
 
     def write(self, input_names: Sequence[str], output_names: Sequence[str]) -> dict[str, Any]:
@@ -34,11 +52,19 @@ class GraphWriter:
             self.nodes[name]["attr"]["shape"] = shape
             self._names[value], inputs[name] = name, self._entry(name, value)
         for position, twins in enumerate(self._graph.nodes()):
-            self._write_node(twins, position)
+            if twins[0].kernel is LOOP_START:
+                self._start_loop(twins[0], position)
+            elif twins[0].kernel is LOOP_END:
+                self._end_loop(twins[0], position)
+            else:
+                self._write_node(twins, position)
         for value, wanted in zip(first.outputs, output_names, strict=True):
             source = self._name_of(value, len(first.nodes))
             name = self._add("Identity", [source], {"T": Type(value.spec.dtype)}, wanted)
             outputs[name] = self._entry(name, value)
+        edges = (edge for node in self.nodes.values() for edge in node["input"])
+        if any(edge.partition(":")[0] not in self.nodes for edge in edges):
+            raise SizeError("a size after a loop follows only from a tensor within it")
         return {"inputs": inputs, "outputs": outputs}
 
     def _entry(self, name: str, value: Value) -> dict[str, Any]:
@@ -47,7 +73,9 @@ class GraphWriter:
 
     def _add(self, op: str, inputs: Sequence[str], attrs: dict[str, Any], name: str = "") -> str:
         # Other characters mean something in an edge, and JavaScript reorders keys that are numbers.
-        name = re.sub(r"[^\w./]|^(?=\d)", "_", name, flags=re.ASCII) or f"{op}_{len(self.nodes)}"
+        name = (
+            re.sub(r"[^\w./]|^(?=\d)", "_", name, flags=re.ASCII) or f"{op}_{next(self._counter)}"
+        )
         while name in self.nodes:
             name += "_"
         attr = {key: encode_attribute(value) for key, value in attrs.items()}
@@ -73,6 +101,52 @@ class GraphWriter:
         for output, value in enumerate(node.outputs):
             self._names[value] = f"{name}:{output}" if output else name
 
+    def _start_loop(self, node: Node, position: int) -> None:
+        name = f"loop_{position}"
+        arguments = [f"{name}/carry_{number}" for number in range(len(node.outputs))]
+        self._names.update(zip(node.outputs, arguments, strict=True))
+        starts = [self._name_of(value, position) for value in node.inputs[: node.attrs["carries"]]]
+        self._loops[node.outputs[0]] = name, arguments, starts
+
+    def _end_loop(self, node: Node, position: int) -> None:
+        name, arguments, starts = self._loops[node.inputs[0]]
+        step, row, *results = (self._name_of(value, position) for value in node.inputs)
+        steps = self._numbers(self._graph.attrs(position)["steps"], "int32")
+        zero, one, any_shape = (self._numbers(number, "int32") for number in (0, 1, -1))
+        carries, limit = len(starts), f"{name}/steps"
+        # Each variable of the While node: its argument, its first value and its next.
+        variables = [
+            *zip(arguments[1:], starts, results, strict=False),
+            (step, zero, self._add("AddV2", [step, one], {})),
+            (limit, steps, limit),
+        ]
+        lists = {}
+        for value, item in zip(node.outputs[carries:], results[carries:], strict=True):
+            if value in self._read:
+                items, attrs = (
+                    f"{name}/list_{len(lists)}",
+                    {"element_dtype": Type(value.spec.dtype)},
+                )
+                empty = self._add("TensorListReserve", [any_shape, steps], attrs)
+                lists[value] = len(variables), attrs
+                variables.append(
+                    (items, empty, self._add("TensorListSetItem", [items, row, item], attrs))
+                )
+        arguments, firsts, nexts = map(list, zip(*variables, strict=True))
+        body, captured = extract_function(f"{name}_body", self.nodes, arguments, nexts)
+        test = {"name": f"{name}/test", "op": "Less", "input": [step, limit]}
+        every = [argument["name"] for argument in body["signature"]["inputArg"]]
+        self.functions += [
+            body,
+            function_definition(f"{name}_cond", every, [test], [f"{name}/test"]),
+        ]
+        parts = {part: FunctionName(f"{name}_{part}") for part in ("cond", "body")}
+        loop = self._add("StatelessWhile", firsts + captured, parts)
+        self._names.update((value, f"{loop}:{i}") for i, value in enumerate(node.outputs[:carries]))
+        for value, (number, attrs) in lists.items():
+            inputs = [f"{loop}:{number}", any_shape]
+            self._names[value] = self._add("TensorListStack", inputs, attrs | {"num_elements": -1})
+
     def _name_of(self, value: Value, position: int) -> str:
         if value not in self._names:
             if value not in self._graph.first.constants:
@@ -90,7 +164,7 @@ class GraphWriter:
             return self._share("Pack", *[self._numbers(item, dtype) for item in values], axis=0)
         array = np.asarray(values, NUMPY_DTYPES[dtype])
         is_small = array.size <= 16 and dtype != "string"
-        key = (dtype, array.shape, array.tobytes() if is_small else len(self.nodes))
+        key = (dtype, array.shape, array.tobytes() if is_small else len(self.weights))
         if key not in self._shared:
             name = self._shared[key] = self._add("Const", [], {})
             self.nodes[name], self.weights[name] = constant_node(name, array), array
