@@ -190,7 +190,7 @@ class GraphModel:
         return self._routes.remember((names, outputs), _Route(inlets, plan))
 
     def learnable_weights(self, outputs: str | Sequence[str] | None = None) -> list[str]:
-        """The names of the filters, matrices and biases that the outputs use, from first to last."""
+        """The names of the filters, matrices and biases that the outputs use, in order."""
         route = self._find_route(len(self.inputs), _listed(outputs) or None)
         return learnable_weights(route.plan.schedule.steps, self.weights)
 

@@ -30,17 +30,16 @@ def unroll(
     return [*state, *(run("Pack", *column) for column in columns)]
 
 
-def _start_specs(*specs: Spec, carries: int) -> list[Spec]:
-    return [Spec((), "int32"), *specs[:carries]]
+def _start_specs(*specs: Spec, count: int) -> list[Spec]:
+    return [Spec((), "int32"), *specs[:count]]
 
 
-def _end_specs(_step: Spec, _row: Spec, *specs: Spec, carries: int, steps: int) -> list[Spec]:
-    stacked = (Spec((steps, *shape), dtype) for shape, dtype in specs[carries:])
-    return [*specs[:carries], *stacked]
+def _end_specs(_step: Spec, *specs: Spec, carries: int, steps: int) -> Sequence[Spec]:
+    return specs
 
 
-# These two enclose one round in a trace. The first gives the round's number and its carries. The
-# second takes that number, the row to write, the next carries and the results.
+# These two enclose one round in a trace. The first turns `count` first values into the round's
+# number and its variables. The second turns that number and their next values into the last ones.
 LOOP_START = Kernel("LoopStart", None, _start_specs, _start_specs)
 LOOP_END = Kernel("LoopEnd", None, _end_specs, _end_specs)
 
@@ -48,15 +47,26 @@ LOOP_END = Kernel("LoopEnd", None, _end_specs, _end_specs)
 def one_round(
     *tensors: Tensor, body: Subgraph, carries: int, sequences: int, steps: int, reverse: bool
 ) -> list[Tensor]:
+    """Results go into the rows of tensors, since TF.js frees what a function puts in a list."""
     if not any(tensor.is_traced for tensor in tensors):
         return unroll(
             *tensors, body=body, carries=carries, sequences=sequences, steps=steps, reverse=reverse
         )
-    step, *state = dispatch(LOOP_START, tensors, {"carries": carries})
+    specs = [value.spec for value in body.graph.outputs[carries:]]
+    blanks = [run("Fill", shape=(steps, *shape), value=0, dtype=dtype) for shape, dtype in specs]
+    # The other tensors are passed only so that the node is never taken for a constant.
+    firsts, others = [*tensors[:carries], *blanks], tensors[carries:]
+    step, *state = dispatch(LOOP_START, [*firsts, *others], {"count": len(firsts)})
     row = run("Sub", as_tensor(steps - 1, "int32"), step) if reverse else step
-    rows = [run("GatherV2", x, row) for x in tensors[carries : carries + sequences]]
-    results = replay_graph(body.graph, [*state, *rows, *tensors[carries + sequences :]])
-    return dispatch(LOOP_END, [step, row, *results], {"carries": carries, "steps": steps})
+    rows = [run("GatherV2", x, row) for x in others[:sequences]]
+    results = replay_graph(body.graph, [*state[:carries], *rows, *others[sequences:]])
+    place = run("Reshape", row, shape=(1, 1))
+    filled = (
+        run("TensorScatterUpdate", whole, place, run("ExpandDims", y))
+        for whole, y in zip(state[carries:], results[carries:], strict=True)
+    )
+    attrs = {"carries": carries, "steps": steps}
+    return dispatch(LOOP_END, [step, *results[:carries], *filled], attrs)
 
 
 def extract_function(

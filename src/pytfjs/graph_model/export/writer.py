@@ -105,34 +105,21 @@ class GraphWriter:
         name = f"loop_{position}"
         arguments = [f"{name}/carry_{number}" for number in range(len(node.outputs))]
         self._names.update(zip(node.outputs, arguments, strict=True))
-        starts = [self._name_of(value, position) for value in node.inputs[: node.attrs["carries"]]]
+        starts = [self._name_of(value, position) for value in node.inputs[: node.attrs["count"]]]
         self._loops[node.outputs[0]] = name, arguments, starts
 
     def _end_loop(self, node: Node, position: int) -> None:
-        name, arguments, starts = self._loops[node.inputs[0]]
-        step, row, *results = (self._name_of(value, position) for value in node.inputs)
+        name, (step, *carried), starts = self._loops[node.inputs[0]]
         steps = self._numbers(self._graph.attrs(position)["steps"], "int32")
-        zero, one, any_shape = (self._numbers(number, "int32") for number in (0, 1, -1))
-        carries, limit = len(starts), f"{name}/steps"
-        # Each variable of the While node: its argument, its first value and its next.
-        variables = [
-            *zip(arguments[1:], starts, results, strict=False),
-            (step, zero, self._add("AddV2", [step, one], {})),
-            (limit, steps, limit),
+        zero, one, limit = self._numbers(0, "int32"), self._numbers(1, "int32"), f"{name}/steps"
+        updates = [self._name_of(value, position) for value in node.inputs[1:]]
+        used = [
+            i for i, y in enumerate(node.outputs) if i < node.attrs["carries"] or y in self._read
         ]
-        lists = {}
-        for value, item in zip(node.outputs[carries:], results[carries:], strict=True):
-            if value in self._read:
-                items, attrs = (
-                    f"{name}/list_{len(lists)}",
-                    {"element_dtype": Type(value.spec.dtype)},
-                )
-                empty = self._add("TensorListReserve", [any_shape, steps], attrs)
-                lists[value] = len(variables), attrs
-                variables.append(
-                    (items, empty, self._add("TensorListSetItem", [items, row, item], attrs))
-                )
-        arguments, firsts, nexts = map(list, zip(*variables, strict=True))
+        for unused in {*range(len(updates))} - {*used}:
+            del self.nodes[updates[unused]]
+        arguments = [*(carried[i] for i in used), step, limit]
+        nexts = [*(updates[i] for i in used), self._add("AddV2", [step, one], {}), limit]
         body, captured = extract_function(f"{name}_body", self.nodes, arguments, nexts)
         test = {"name": f"{name}/test", "op": "Less", "input": [step, limit]}
         every = [argument["name"] for argument in body["signature"]["inputArg"]]
@@ -141,11 +128,9 @@ class GraphWriter:
             function_definition(f"{name}_cond", every, [test], [f"{name}/test"]),
         ]
         parts = {part: FunctionName(f"{name}_{part}") for part in ("cond", "body")}
-        loop = self._add("StatelessWhile", firsts + captured, parts)
-        self._names.update((value, f"{loop}:{i}") for i, value in enumerate(node.outputs[:carries]))
-        for value, (number, attrs) in lists.items():
-            inputs = [f"{loop}:{number}", any_shape]
-            self._names[value] = self._add("TensorListStack", inputs, attrs | {"num_elements": -1})
+        firsts = [*(starts[i] for i in used), zero, steps, *captured]
+        loop = self._add("StatelessWhile", firsts, parts)
+        self._names.update((node.outputs[i], f"{loop}:{place}") for place, i in enumerate(used))
 
     def _name_of(self, value: Value, position: int) -> str:
         if value not in self._names:
