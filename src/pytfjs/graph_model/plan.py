@@ -50,10 +50,19 @@ class _Stage:
         read = dict.fromkeys(ref for step in self._steps for ref in step.inputs + step.after)
         self.takes = [ref for ref in read if ref not in made]
         self.gives = [ref for step in steps for ref in step.outputs if ref in later]
+        self._weights: Values = {}
+        self._steps = [step for step in self._steps if not self._preload(step)]
         self.compiled = jit(self._call) if is_compiled else None
         self._by_value = self._read_as_values() if is_compiled else []
         work = [step.operation.role for step in steps if not step.is_constant]
         self.is_brief = len(work) <= _FEW_STEPS and Role.HEAVY not in work
+
+    def _preload(self, step: Step) -> bool:
+        """Most nodes of a graph are weights, which need not be fetched at each call."""
+        is_weight = step.is_known and step.node.op == "Const" and not step.after
+        if is_weight:
+            self._plan.run_steps([step], self._weights)
+        return is_weight
 
     def _read_as_values(self) -> list[int]:
         """The positions of the arguments that sizes and predicates are worked out from."""
@@ -66,7 +75,8 @@ class _Stage:
 
     def _call(self, *arguments: Any) -> list[Any]:
         given = (value.tensor if type(value) is _ByValue else value for value in arguments)
-        values = dict(zip(self.takes, given, strict=True))
+        values = self._weights.copy()
+        values.update(zip(self.takes, given, strict=True))
         self._plan.run_steps(self._steps, values)
         return [values[ref] for ref in self.gives]
 
@@ -142,7 +152,10 @@ class Plan:
                 values.update(dict.fromkeys(step.outputs, DEAD))
                 continue
             try:
-                results = step.operation.function(*self._read(step, inputs))
+                operation = step.operation
+                results = operation.function(
+                    *self._read(step, inputs) if operation.readers else inputs
+                )
             except (ModelError, BackendError, MemoryError):
                 raise
             except Exception as error:
@@ -155,16 +168,18 @@ class Plan:
                 values[ref] = None if ref.output == CONTROL else results[ref.output]
 
     def _read(self, step: Step, inputs: list[Any]) -> list[Any]:
-        if not step.operation.readers:
-            return inputs
         arguments = inputs.copy()
         for position, read in step.operation.readers.items():
-            tensor = inputs[position]
-            if tensor.is_traced and self.schedule.source(step.inputs[position]).is_known:
-                # It is the same in every call, but came from values too many to fold.
-                tracer = per_thread.state.tracer
-                tensor = tensor if tracer is None else tracer.concrete(tensor)
+            if position in step.literals:
+                arguments[position] = step.literals[position]
+                continue
+            tensor, source = inputs[position], self.schedule.source(step.inputs[position])
+            tracer = per_thread.state.tracer
+            if tracer is not None and source.is_known:
+                tensor = tracer.concrete(tensor)  # it may come from too many values to fold
             arguments[position] = read(tensor)
+            if source.is_known and source.is_constant:
+                step.literals[position] = arguments[position]
         return arguments
 
 

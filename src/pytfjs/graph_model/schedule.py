@@ -11,6 +11,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass, field
+from typing import Any
 
 from pytfjs.graph_model.dilation import fold_dilation
 from pytfjs.graph_model.registry import Operation, Role
@@ -19,7 +20,8 @@ from pytfjs.graph_model.topology import Function, Node, Ref, in_order
 # The result that a control edge reads. It tells only whether the node ran.
 CONTROL = -1
 
-_PURE = (Role.LIGHT, Role.HEAVY, Role.MEASURE, Role.FORWARD, Role.BRANCH)
+_FORWARDING = (Role.FORWARD, Role.BRANCH)
+_IN_PYTHON = (Role.HOST, Role.DYNAMIC)
 
 
 @dataclass(eq=False, slots=True)
@@ -30,6 +32,8 @@ class Step:
     after: list[Ref]
     # The results that something reads.
     outputs: dict[Ref, None] = field(default_factory=dict)
+    # By position, the inputs that it reads as Python values and that are the same in every call.
+    literals: dict[int, Any] = field(default_factory=dict)
     phase: int = 0
     may_be_dead: bool = False
     has_effect: bool = False
@@ -37,7 +41,9 @@ class Step:
     is_constant: bool = False
     # It depends on weights and shapes alone, so tracing knows its values.
     is_known: bool = False
-    # Its shapes may depend on the values of the model's inputs.
+    # Its values come from a network or a loop. Others are like settings, which seldom change.
+    is_found: bool = False
+    # Its shapes may depend on such values, and so differ at each call.
     is_varying: bool = False
     # It may give a list or a table, which cannot enter a compiled function.
     is_opaque: bool = False
@@ -61,7 +67,8 @@ class Schedule:
         self._fed = {ref for ref in function.arguments if ref.node not in fixed}
         self._fed_nodes = {ref.node for ref in function.arguments}
         self.is_nested = is_nested
-        self._argument = Step(Node("", ""), Operation(tuple), [], [], is_opaque=is_nested)
+        self._argument = Step(Node("", ""), Operation(tuple), [], [])
+        self._argument.is_opaque = self._argument.is_found = is_nested
         self._steps: dict[str, Step] = {}
         self._aliases: dict[Ref, Ref] = {}
         # The varying values that each compiled phase takes anyway.
@@ -73,6 +80,7 @@ class Schedule:
         self.results = [self._aliases.get(ref, ref) for ref in function.results]
         self.steps = self._needed(order)
         for step in self.steps:
+            self._classify(step)
             self._place(step)
 
     def source(self, ref: Ref) -> Step:
@@ -118,30 +126,38 @@ class Schedule:
     def _want(self, ref: Ref) -> None:
         self.source(ref).outputs[ref] = None
 
-    def _place(self, step: Step) -> None:
+    def _classify(self, step: Step) -> None:
         role = step.operation.role
         sources = [self.source(ref) for ref in step.inputs]
-        latest = max([self.source(ref).phase for ref in step.inputs + step.after], default=0)
-        reads_computed = any(not sources[position].is_known for position in step.operation.readers)
-        forwards = role is Role.FORWARD or role is Role.BRANCH
-        step.is_opaque = role in (Role.HOST, Role.DYNAMIC) or (
-            forwards and any(source.is_opaque for source in sources)
+        step.is_opaque = role in _IN_PYTHON or (
+            role in _FORWARDING and any(source.is_opaque for source in sources)
         )
-        if role in _PURE and not step.is_opaque:
-            step.is_known = role is Role.MEASURE or all(source.is_known for source in sources)
-            step.is_constant = all(source.is_constant for source in sources)
-        if step.is_constant or role is Role.VARIABLE:
-            step.is_constant, step.phase = True, latest
+        is_pure = not (step.is_opaque or role is Role.RANDOM)
+        step.is_constant = is_pure and all(source.is_constant for source in sources)
+        step.is_known = (is_pure and role is not Role.VARIABLE) and (
+            role is Role.MEASURE or all(source.is_known for source in sources)
+        )
+        step.is_found = not step.is_known and (
+            role not in (Role.LIGHT, *_FORWARDING) or any(source.is_found for source in sources)
+        )
+
+    def _place(self, step: Step) -> None:
+        role = step.operation.role
+        step.phase = max([self.source(ref).phase for ref in step.inputs + step.after], default=0)
+        if step.is_constant:
             return
+        compiled = step.phase | 1
+        read = [self.source(step.inputs[position]) for position in step.operation.readers]
         varying = [ref for ref in step.inputs if self.source(ref).is_varying]
-        compiled = latest | 1
-        if role is not Role.HEAVY:
-            step.is_varying = any((compiled, ref) not in self._taken for ref in varying)
-        step.is_varying |= role is Role.DYNAMIC or (
-            reads_computed and not forwards and role is not Role.HOST
+        # What lists and branches read by value are indices and predicates, which are no sizes.
+        starts_varying = role is Role.DYNAMIC or (
+            role not in (Role.HOST, Role.BRANCH) and any(source.is_found for source in read)
         )
-        if step.is_varying or step.is_opaque or reads_computed:
-            step.phase = latest + latest % 2
+        step.is_varying = starts_varying or (
+            role is not Role.HEAVY and any((compiled, ref) not in self._taken for ref in varying)
+        )
+        if step.is_varying or step.is_opaque or not all(source.is_known for source in read):
+            step.phase += step.phase % 2
         else:
             step.phase = compiled
             self._taken.update((compiled, ref) for ref in varying)

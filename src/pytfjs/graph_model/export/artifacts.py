@@ -13,7 +13,7 @@ from pytfjs.engine.trees import unflatten
 from pytfjs.graph_model.export.decompositions import for_tfjs
 from pytfjs.graph_model.export.free_sizes import FreeGraph, PartialSpec, Size, trace_with_free_sizes
 from pytfjs.graph_model.export.fusing import fuse_products
-from pytfjs.graph_model.export.loops import LOOP_END, one_round
+from pytfjs.graph_model.export.loops import LOOP_START, one_round
 from pytfjs.graph_model.export.writer import GraphWriter
 from pytfjs.graph_model.signature import TensorInfo
 from pytfjs.io import ModelArtifacts
@@ -62,8 +62,8 @@ def _trace(function: Callable[..., Any], specs: Sequence[PartialSpec]) -> FreeGr
         return one_round(*inputs, **attrs) if is_loop else for_tfjs(kernel, inputs, attrs)
 
     graph = trace_with_free_sizes(function, specs, with_loops)
-    ends = (i for i, node in enumerate(graph.first.nodes) if node.kernel is LOOP_END)
-    steps = [graph.attrs(position)["steps"] for position in ends]
+    starts = (i for i, node in enumerate(graph.first.nodes) if node.kernel is LOOP_START)
+    steps = [graph.attrs(position)["steps"] for position in starts]
     if not steps or any(isinstance(count, Size) or count > MAX_UNROLLED for count in steps):
         return graph
     return trace_with_free_sizes(function, specs, for_tfjs)

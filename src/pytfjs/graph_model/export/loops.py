@@ -30,11 +30,11 @@ def unroll(
     return [*state, *(run("Pack", *column) for column in columns)]
 
 
-def _start_specs(*specs: Spec, count: int) -> list[Spec]:
+def _start_specs(*specs: Spec, count: int, steps: int) -> list[Spec]:
     return [Spec((), "int32"), *specs[:count]]
 
 
-def _end_specs(_step: Spec, *specs: Spec, carries: int, steps: int) -> Sequence[Spec]:
+def _end_specs(_step: Spec, *specs: Spec, carries: int) -> Sequence[Spec]:
     return specs
 
 
@@ -56,7 +56,7 @@ def one_round(
     blanks = [run("Fill", shape=(steps, *shape), value=0, dtype=dtype) for shape, dtype in specs]
     # The other tensors are passed only so that the node is never taken for a constant.
     firsts, others = [*tensors[:carries], *blanks], tensors[carries:]
-    step, *state = dispatch(LOOP_START, [*firsts, *others], {"count": len(firsts)})
+    step, *state = dispatch(LOOP_START, [*firsts, *others], {"count": len(firsts), "steps": steps})
     row = run("Sub", as_tensor(steps - 1, "int32"), step) if reverse else step
     rows = [run("GatherV2", x, row) for x in others[:sequences]]
     results = replay_graph(body.graph, [*state[:carries], *rows, *others[sequences:]])
@@ -65,8 +65,7 @@ def one_round(
         run("TensorScatterUpdate", whole, place, run("ExpandDims", y))
         for whole, y in zip(state[carries:], results[carries:], strict=True)
     )
-    attrs = {"carries": carries, "steps": steps}
-    return dispatch(LOOP_END, [step, *results[:carries], *filled], attrs)
+    return dispatch(LOOP_END, [step, *results[:carries], *filled], {"carries": carries})
 
 
 def extract_function(

@@ -35,8 +35,8 @@ class GraphWriter:
         self.nodes: dict[str, dict[str, Any]] = {}
         self.weights: dict[str, HostArray] = {}
         self.functions: list[dict[str, Any]] = []
-        # By the number of the round: a loop's name, its arguments, and its carries' first values.
-        self._loops: dict[Value, tuple[str, list[str], list[str]]] = {}
+        # By the number of the round: a loop's name, arguments, first values and steps.
+        self._loops: dict[Value, tuple[str, list[str], list[str], str]] = {}
         self._read = {v for node in graph.first.nodes for v in node.inputs} | {*graph.first.outputs}
         self._names: dict[Value, str] = {}
         self._counter = itertools.count()
@@ -106,11 +106,11 @@ class GraphWriter:
         arguments = [f"{name}/carry_{number}" for number in range(len(node.outputs))]
         self._names.update(zip(node.outputs, arguments, strict=True))
         starts = [self._name_of(value, position) for value in node.inputs[: node.attrs["count"]]]
-        self._loops[node.outputs[0]] = name, arguments, starts
+        steps = self._numbers(self._graph.attrs(position)["steps"], "int32")
+        self._loops[node.outputs[0]] = name, arguments, starts, steps
 
     def _end_loop(self, node: Node, position: int) -> None:
-        name, (step, *carried), starts = self._loops[node.inputs[0]]
-        steps = self._numbers(self._graph.attrs(position)["steps"], "int32")
+        name, (step, *carried), starts, steps = self._loops[node.inputs[0]]
         zero, one, limit = self._numbers(0, "int32"), self._numbers(1, "int32"), f"{name}/steps"
         updates = [self._name_of(value, position) for value in node.inputs[1:]]
         used = [

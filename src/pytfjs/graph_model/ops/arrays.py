@@ -98,7 +98,8 @@ def valid_text(x: HostArray) -> HostArray:
     texts = x.reshape(-1).tolist()
     if b"".join(texts).isascii():
         return x
-    return np.array([t.decode(errors="replace").encode() for t in texts], object).reshape(x.shape)
+    valid = [text if text.isascii() else text.decode(errors="replace").encode() for text in texts]
+    return np.array(valid, object).reshape(x.shape)
 
 
 def _joined(tensors: Sequence[Tensor], axis: int) -> Tensor:
