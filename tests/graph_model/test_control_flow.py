@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 from graph_support import Graph, floats, shape_attribute
-from support import assert_close
+from support import assert_close, normal
 
 import pytfjs as tf
 
@@ -55,6 +55,15 @@ def test_a_branch_that_depends_on_values_says_that_it_cannot_be():
     model = graph.load(switched(graph, x, graph.Greater(graph.Sum(x, [0, 1]), 0.0)))
     with pytest.raises(tf.TracingError, match="cannot run within `jit`"):
         tf.jit(model.predict)(floats([1, 2]))
+
+
+def test_a_branch_may_choose_a_shape():
+    graph = Graph()
+    flag = graph.input("flag", [], "bool")
+    switch = graph.Switch(flag, flag)
+    shapes = [graph.constant([n + 1], "^" + graph.Identity(f"{switch}:{n}")) for n in (0, 1)]
+    model = graph.load(graph.Fill(graph.Merge(*shapes), 7))
+    assert [model.predict(flag).array() for flag in (False, True)] == [[7], [7, 7]]
 
 
 def test_an_output_on_a_branch_that_was_not_taken_is_an_error():
@@ -114,6 +123,7 @@ def test_tensor_arrays_carry_rows_through_a_loop():
         [1, 4, 9, 16],
         2,
     ]
+    assert_close(model.predict(normal(9, 2))[0], normal(9, 2) ** 2)
 
 
 def recurrent():
@@ -144,6 +154,50 @@ def test_a_while_loop_with_tensor_lists(wrap):
     predict = wrap(recurrent().predict)
     assert predict(np.ones((3, 1, 2), np.float32)).array() == [[[1, 1]], [[3, 4]], [[7, 13]]]
     assert predict(np.ones((0, 1, 2), np.float32)).shape == (0, 1, 2)
+
+
+def long_recurrence(x):
+    states = [np.zeros((1, 2))]
+    for row in x:
+        states.append(states[-1] * [2, 3] + row)
+    return states[1:]
+
+
+@pytest.mark.usefixtures("every_backend")
+def test_a_loop_that_counts_becomes_one_scan():
+    model, x = recurrent(), normal(9, 1, 2)
+    assert_close(model.predict(x), long_recurrence(x))
+    trace, _ = tf.jit(model.predict).trace(x)
+    assert [node.kernel.name for node in trace.nodes] == ["Scan"]
+    slopes = tf.grad(lambda x: model.predict(x)[-1])(x)
+    assert_close(slopes, [[[2**n, 3**n]] for n in range(8, -1, -1)])
+
+
+@pytest.mark.parametrize(
+    ("index", "item", "expected"),
+    [
+        (lambda g, i: 0, lambda g, i, items: i, [8] + [0] * 8),
+        (lambda g, i: g.Sub(8, i), lambda g, i, items: i, [8, 7, 6, 5, 4, 3, 2, 1, 0]),
+        (
+            lambda g, i: 0,
+            lambda g, i, items: g.AddV2(g.TensorListGetItem(items, 0, -1), i),
+            [36] + [0] * 8,
+        ),
+    ],
+)
+def test_a_loop_that_counts_may_use_its_list_in_any_way(index, item, expected):
+    graph = Graph()
+
+    def body(g, i, items):
+        return [g.AddV2(i, 1), g.TensorListSetItem(items, index(g, i), item(g, i, items))]
+
+    loop = graph.While(
+        *(0, graph.TensorListFromTensor([0] * 9, -1)),
+        cond=graph.function("cond", ["i", "items"], lambda g, i, _: [g.Less(i, 9)]),
+        body=graph.function("body", ["i", "items"], body),
+    )
+    model = graph.load(graph.TensorListStack(f"{loop}:1", -1), loop)
+    assert [y.array() for y in model.predict([])] == [expected, 9]
 
 
 def test_a_loop_uses_the_value_that_is_fed_for_a_weight():

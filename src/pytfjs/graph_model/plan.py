@@ -99,7 +99,7 @@ class Plan:
     """A function of a graph, ready to call."""
 
     def __init__(self, schedule: Schedule, arguments: Sequence[Ref]) -> None:
-        self.schedule, self._arguments = schedule, arguments
+        self.schedule, self.arguments = schedule, arguments
         returned = set(schedule.results)
 
         def phase_of(step: Step) -> int:
@@ -130,7 +130,7 @@ class Plan:
             results = compiled(*[arguments[position] for position in takes])
             return [results[position] for position in gives]
         given = (as_tensor(value) if type(value) is np.ndarray else value for value in arguments)
-        values = dict(zip(self._arguments, given, strict=True))
+        values = dict(zip(self.arguments, given, strict=True))
         if per_thread.state.tracer is not None:
             self.run_steps(self.schedule.steps, values)
         else:
@@ -178,7 +178,7 @@ class Plan:
             if tracer is not None and source.is_known:
                 tensor = tracer.concrete(tensor)  # it may come from too many values to fold
             arguments[position] = read(tensor)
-            if source.is_known and source.is_constant:
+            if source.is_known and source.is_constant and not source.may_be_dead:
                 step.literals[position] = arguments[position]
         return arguments
 

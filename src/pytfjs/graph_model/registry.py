@@ -23,6 +23,8 @@ if TYPE_CHECKING:
 F = TypeVar("F", bound=Callable[..., Any])
 Reader: TypeAlias = Callable[[Tensor], Any]
 Ints: TypeAlias = tuple[int, ...]
+# An index into a list. Within a compiled loop it stays a tensor, which its lists accept.
+Position: TypeAlias = int
 Pairs: TypeAlias = tuple[tuple[int, int], ...]
 
 
@@ -76,6 +78,7 @@ READERS: dict[str, Reader] = {
     "PartialShape": _read_shape,
     "bool": bool,
     "int": int,
+    "Position": lambda tensor: tensor if tensor.is_traced else int(tensor),
     "float": Tensor.item,
     "Ints": lambda tensor: tuple(np.asarray(tensor, np.int32).reshape(-1).tolist()),
     "Pairs": lambda tensor: tuple(map(tuple, np.asarray(tensor, np.int32).reshape(-1, 2).tolist())),

@@ -3,11 +3,12 @@
 from __future__ import annotations
 
 import dataclasses
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 
 from pytfjs.core.dtypes import DType
 from pytfjs.core.shapes import Shape
+from pytfjs.engine.convert import as_tensor
 from pytfjs.engine.dispatch import run
 from pytfjs.engine.tensor import Tensor
 from pytfjs.graph_model.attributes import PartialShape, fits
@@ -89,7 +90,15 @@ class TensorList:
             return run("GatherV2", self.rows, integers(index))
         return self._zeros(self._element_shape(hint))
 
-    def stacked(self, indices: Iterable[int], hint: PartialShape = None) -> Tensor:
+    def only_rows(self) -> Tensor | None:
+        """All the elements, if they are one tensor's rows."""
+        is_whole = self.rows is not None and len(self.rows) == self.size and not self.writes
+        return self.rows if is_whole else None
+
+    def stacked(self, indices: Sequence[int], hint: PartialShape = None) -> Tensor:
+        rows = self.only_rows()
+        if rows is not None and tuple(indices) == tuple(range(self.size)):
+            return rows
         items = [self.item(index, hint) for index in indices]
         return run("Pack", *items) if items else self._zeros((0, *self._element_shape(hint)))
 
@@ -112,3 +121,17 @@ class TensorList:
         return run(
             "Fill", shape=shape, value=b"" if self.dtype == "string" else 0, dtype=self.dtype
         )
+
+
+@dataclass(eq=False)
+class TensorArray:
+    """Each op that changes one gives a `flow`, which later ops take only to come after it."""
+
+    items: TensorList
+    can_grow: bool
+
+    def become(self, items: TensorList) -> Tensor:
+        if items.size > self.items.size and not self.can_grow:
+            raise IndexError(f"an array of {self.items.size} has no index {items.size - 1}")
+        self.items = items
+        return as_tensor(0)

@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, Any
 
 from pytfjs.core.errors import ModelError
 from pytfjs.engine.tensor import Tensor
+from pytfjs.graph_model.counted_loops import CountedLoop
 from pytfjs.graph_model.ops.plumbing import integers
 from pytfjs.graph_model.registry import DEAD, Operation, Role, binder, check_inputs, graph_op
 from pytfjs.graph_model.topology import Function, Node, origin_of
@@ -48,8 +49,8 @@ class _Rounds(threading.local):
         finally:
             self.depth -= 1
 
-    def add(self, node: Node) -> None:
-        self.count += 1
+    def add(self, node: Node, count: int = 1) -> None:
+        self.count += count
         if self.count > limits.loop_iterations:
             limits.check("loop_iterations", self.count, f"the rounds of {node}")
 
@@ -65,14 +66,14 @@ class _Callee:
     ) -> None:
         self._general = program.plan_call(node, function, {})
         named = {function.arguments[position].node: const for position, const in weights.items()}
-        self._special = program.plan_call(node, function, named)
+        self.usual = program.plan_call(node, function, named)
         self._weights = {i: program.operation_of(const).function for i, const in weights.items()}
-        self.steps = self._special.schedule.steps
+        self.steps = self.usual.schedule.steps
 
     def plan_for(self, arguments: Sequence[Any]) -> Any:
         # `execute` may have been given other values for those Const nodes.
         is_usual = all(arguments[i] is read() for i, read in self._weights.items())
-        return self._special if is_usual else self._general
+        return self.usual if is_usual else self._general
 
 
 def _function(node: Node, attribute: str, arguments: int, program: Program) -> Function:
@@ -109,9 +110,16 @@ def while_loop(node: Node, program: Program) -> Operation:
     # Other ops may draw random numbers, or read what has changed in place.
     can_stall = all(s.operation.role is Role.LIGHT for s in test.steps + step.steps)
 
+    counted = CountedLoop.recognize(test.usual, step.usual)
+
     def loop(*values: Any) -> Sequence[Any]:
         run_test, run_step = test.plan_for(values), step.plan_for(values)
         with _rounds.within(node):
+            if counted and run_step is step.usual and (rounds := counted.rounds(values)):
+                _rounds.add(node, rounds)
+                if (results := counted.run(rounds, values)) is not None:
+                    return results
+                _rounds.add(node, -rounds)
             while _holds(run_test(values)[0]):
                 _rounds.add(node)
                 before, values = values, run_step(values)

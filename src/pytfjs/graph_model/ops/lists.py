@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
 from functools import partial
 
 from pytfjs.core.dtypes import DType
@@ -11,8 +10,8 @@ from pytfjs.engine.dispatch import run_many
 from pytfjs.engine.tensor import Tensor
 from pytfjs.graph_model.attributes import PartialShape
 from pytfjs.graph_model.ops.plumbing import integers
-from pytfjs.graph_model.registry import Ints, Role, graph_op
-from pytfjs.graph_model.tensor_list import TensorList
+from pytfjs.graph_model.registry import Ints, Position, Role, graph_op
+from pytfjs.graph_model.tensor_list import TensorArray, TensorList
 
 list_op = partial(graph_op, role=Role.HOST)
 
@@ -50,7 +49,7 @@ def split(x: Tensor, _shape: Tensor, lengths: Ints) -> TensorList:
 
 
 @list_op("TensorListSetItem")
-def set_item(items: TensorList, index: int, item: Tensor) -> TensorList:
+def set_item(items: TensorList, index: Position, item: Tensor) -> TensorList:
     return items.with_item(index, item)
 
 
@@ -76,7 +75,7 @@ def length(items: TensorList) -> Tensor:
 
 
 @list_op("TensorListGetItem")
-def get_item(items: TensorList, index: int, shape: PartialShape) -> Tensor:
+def get_item(items: TensorList, index: Position, shape: PartialShape) -> Tensor:
     return items.item(index, shape)
 
 
@@ -97,20 +96,6 @@ def concat(items: TensorList, *_: Tensor, element_shape: PartialShape = None) ->
     return items.joined(element_shape)
 
 
-@dataclass(eq=False)
-class TensorArray:
-    """Each op that changes one gives a `flow`, which later ops take only to come after it."""
-
-    items: TensorList
-    can_grow: bool
-
-    def become(self, items: TensorList) -> Tensor:
-        if items.size > self.items.size and not self.can_grow:
-            raise IndexError(f"an array of {self.items.size} has no index {items.size - 1}")
-        self.items = items
-        return as_tensor(0)
-
-
 @list_op("TensorArrayV3", results=2)
 def new_array(
     size: int, *, dtype: DType, element_shape: PartialShape = None, dynamic_size: bool = False
@@ -119,7 +104,7 @@ def new_array(
 
 
 @list_op("TensorArrayWriteV3")
-def write_array(array: TensorArray, index: int, item: Tensor, _flow: Tensor) -> Tensor:
+def write_array(array: TensorArray, index: Position, item: Tensor, _flow: Tensor) -> Tensor:
     return array.become(array.items.with_item(index, item))
 
 
@@ -134,7 +119,7 @@ def split_array(array: TensorArray, x: Tensor, lengths: Ints, _flow: Tensor) -> 
 
 
 @list_op("TensorArrayReadV3")
-def read_array(array: TensorArray, index: int, _flow: Tensor) -> Tensor:
+def read_array(array: TensorArray, index: Position, _flow: Tensor) -> Tensor:
     return array.items.item(index)
 
 
