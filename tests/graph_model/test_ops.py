@@ -8,6 +8,7 @@ from support import assert_close, normal
 import pytfjs as tf
 from pytfjs.core.registry import KERNELS
 from pytfjs.kernels.tensorflow_ops import OPS
+from pytfjs.kernels.tensorflow_ops_fields import ResultCount
 
 ROW = floats(1, 2, 3, 4).reshape(1, 1, 4, 1)
 FIRST = {"data_format": "NCHW", "padding": "VALID"}
@@ -89,6 +90,6 @@ def test_a_convolution_between_block_shuffles_becomes_a_dilated_one(crop, is_fol
 @pytest.mark.parametrize("op", OPS.values(), ids=OPS)
 def test_the_table_of_tensorflow_ops_agrees_with_the_kernels(op):
     kernel = KERNELS[op.kernel]
-    fields = {field.name for field in op.operands + op.attributes} - {"num", "num_split"}
+    fields = {f.name for f in op.operands + op.attributes if not isinstance(f, ResultCount)}
     assert set(kernel.attr_names) - kernel.attr_defaults.keys() <= fields <= set(kernel.attr_names)
     assert len(op.layout(len(kernel.input_names))) == len(kernel.input_names) + len(op.operands)
