@@ -1,0 +1,42 @@
+"""CUDA C to machine code. This needs no GPU."""
+
+from __future__ import annotations
+
+from typing import Any
+
+from cuda.bindings import nvrtc
+
+from pytfjs.compiler.disk_cache import cached_bytes
+from pytfjs.core.errors import BackendError
+
+
+def _checked(results: tuple[Any, ...]) -> Any:
+    if results[0]:
+        raise BackendError(f"NVRTC failed with {results[0].name}")
+    return results[-1]
+
+
+def machine_code(source: str, architecture: int) -> bytes:
+    """A cubin for a compute capability such as 90. Several threads may compile at once."""
+    # Only the kernel language's own `fma` may fuse: its exact sums count on each rounding.
+    options = [f"--gpu-architecture=sm_{architecture}".encode(), b"--fmad=false", b"--minimal"]
+    try:
+        version = nvrtc.nvrtcVersion()
+    except RuntimeError as error:
+        raise BackendError('the cuda backend needs: pip install "pytfjs[cuda]"') from error
+    return cached_bytes(f"{version} {options} {source}", lambda: _compile(source, options))
+
+
+def _compile(source: str, options: list[bytes]) -> bytes:
+    program = _checked(nvrtc.nvrtcCreateProgram(source.encode(), b"kernel.cu", 0, [], []))
+    try:
+        (status,) = nvrtc.nvrtcCompileProgram(program, len(options), options)
+        if status:
+            log = bytearray(_checked(nvrtc.nvrtcGetProgramLogSize(program)))
+            nvrtc.nvrtcGetProgramLog(program, log)
+            raise BackendError(f"NVRTC failed with {status.name}: {log[:-1].decode()}")
+        cubin = bytearray(_checked(nvrtc.nvrtcGetCUBINSize(program)))
+        _checked(nvrtc.nvrtcGetCUBIN(program, cubin))
+        return bytes(cubin)
+    finally:
+        nvrtc.nvrtcDestroyProgram(program)

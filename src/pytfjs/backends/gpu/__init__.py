@@ -1,0 +1,1 @@
+"""What the `webgpu` and `cuda` backends share: schedules, the emitter, memory and the call."""

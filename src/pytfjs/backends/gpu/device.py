@@ -1,0 +1,97 @@
+"""What a GPU interface has to provide. All work goes through one queue, in order."""
+
+from __future__ import annotations
+
+from abc import ABC, abstractmethod
+from collections import defaultdict
+from collections.abc import Collection, Sequence
+from contextlib import AbstractContextManager
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from pytfjs.backends.gpu.emitter import Code, Emitter
+from pytfjs.backends.gpu.shader import Target
+from pytfjs.core.dtypes import NUMPY_DTYPES, DType, HostArray
+from pytfjs.core.errors import BackendError
+
+
+class OutOfMemoryError(BackendError, MemoryError):
+    """The device has no room. It goes on working."""
+
+
+@dataclass(eq=False, slots=True)
+class Block:
+    """An allocation on the device."""
+
+    handle: Any
+    bytes: int
+
+
+class Dispatch(NamedTuple):
+    code: Code
+    # For each argument, its place in the list of blocks that a call gives, and a byte offset.
+    arguments: tuple[tuple[int, int], ...]
+
+
+class Recording(ABC):
+    """Dispatches that are submitted as one, on blocks that may differ from call to call."""
+
+    def __init__(self, dispatches: Sequence[Dispatch]) -> None:
+        self.dispatches = dispatches
+        self._blocks: Sequence[Block] = ()
+        self._users: dict[int, list[int]] = defaultdict(list)
+        for number, dispatch in enumerate(dispatches):
+            for place, _ in dispatch.arguments:
+                self._users[place].append(number)
+
+    def run(self, blocks: Sequence[Block]) -> None:
+        if not self.dispatches:
+            return
+        if blocks != self._blocks:
+            before, self._blocks = self._blocks, ()  # in case binding fails halfway
+            changed = (p for p in self._users if not before or blocks[p] is not before[p])
+            self.bind({number for place in changed for number in self._users[place]}, blocks)
+            self._blocks = blocks
+        self.submit()
+
+    @abstractmethod
+    def bind(self, numbers: Collection[int], blocks: Sequence[Block]) -> None:
+        """Give these dispatches new arguments. The first call is for all of them."""
+
+    @abstractmethod
+    def submit(self) -> None: ...
+
+
+class Device(AbstractContextManager[None]):
+    """Its methods are for use within `with device`, which admits one thread at a time."""
+
+    description: str
+    target: Target
+    emitter: type[Emitter]
+
+    def stored_as(self, dtype: DType) -> np.dtype[Any]:
+        return NUMPY_DTYPES[dtype]
+
+    @abstractmethod
+    def allocate(self, size: int) -> Block:
+        """At least so many bytes, or an `OutOfMemoryError`."""
+
+    @abstractmethod
+    def free(self, block: Block) -> None:
+        """Work that is already queued may still use it."""
+
+    @abstractmethod
+    def upload(self, block: Block, values: HostArray) -> None:
+        """Queue a copy of contiguous values, which the caller may change afterwards."""
+
+    @abstractmethod
+    def download(self, block: Block, values: HostArray) -> None:
+        """Wait for the queue, and fill the array."""
+
+    @abstractmethod
+    def wait(self) -> None: ...
+
+    @abstractmethod
+    def record(self, dispatches: Sequence[Dispatch]) -> Recording: ...

@@ -1,0 +1,144 @@
+"""Device memory: a pool of blocks, and arrays that give theirs back when they are dropped.
+
+The queue runs in order, so a block can be used again as soon as its last use has been queued.
+"""
+
+from __future__ import annotations
+
+import gc
+import math
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
+
+import numpy as np
+
+from pytfjs.backends.gpu.device import Block, Device, OutOfMemoryError
+from pytfjs.compiler.layout import Buffer
+from pytfjs.core.backend import DeviceArray
+from pytfjs.core.dtypes import NUMPY_DTYPES, DType, HostArray
+from pytfjs.core.shapes import Spec, round_up
+
+# When a request finds no idle block of its size, more idle memory than this is given up.
+_MAX_IDLE_BYTES = 2**30
+_SMALLEST_BLOCK = 256
+
+
+class Lease:
+    """The use of a block, for as long as this object lives."""
+
+    __slots__ = ("_idle", "block")
+
+    def __init__(self, block: Block, idle: list[Block]) -> None:
+        self.block, self._idle = block, idle
+
+    def __del__(self) -> None:
+        self._idle.append(self.block)
+
+
+class Pool:
+    """Its methods are for use within `with device`."""
+
+    def __init__(self, device: Device) -> None:
+        self.device = device
+        self._idle: dict[int, list[Block]] = defaultdict(list)
+        self._scratch: list[Lease] = []
+
+    def bytes_for(self, size: int, dtype: DType) -> int:
+        """The size of the block for so many elements. There are eight sizes to an octave."""
+        exact = max(size * self.device.stored_as(dtype).itemsize, 1)
+        return round_up(exact, max(1 << exact.bit_length() >> 4, _SMALLEST_BLOCK))
+
+    def lease(self, size: int) -> Lease:
+        """`size` comes from `bytes_for`."""
+        idle = self._idle[size]
+        return Lease(idle.pop() if idle else self._allocate(size), idle)
+
+    def _allocate(self, size: int) -> Block:
+        if sum(bytes * len(blocks) for bytes, blocks in self._idle.items()) > _MAX_IDLE_BYTES:
+            self._free_idle()
+        try:
+            return self.device.allocate(size)
+        except OutOfMemoryError:
+            self._scratch = []
+            gc.collect()
+            self._free_idle()
+        return self.device.allocate(size)
+
+    def _free_idle(self) -> None:
+        for blocks in self._idle.values():
+            while blocks:
+                self.device.free(blocks.pop())
+        self.device.wait()
+
+    def scratch(self, sizes: Sequence[int]) -> list[Lease]:
+        """Blocks for one call's temporaries. Calls never overlap, so all share the same ones."""
+        leases = self._scratch
+        for position, size in enumerate(sizes):
+            if position == len(leases) or leases[position].block.bytes < size:
+                leases[position : position + 1] = [self.lease(size)]
+        self._scratch = leases
+        return leases[: len(sizes)]
+
+
+def share_blocks(
+    uses: Sequence[Iterable[Buffer]], pool: Pool
+) -> tuple[dict[Buffer, int], list[int]]:
+    """Each buffer's block, and the blocks' sizes, given the buffers that each launch touches.
+
+    An arena would be tighter, but WebGPU cannot read one part of a block and write another.
+    """
+    moments = [list(dict.fromkeys(buffers)) for buffers in uses]
+    last_use = {buffer: moment for moment, buffers in enumerate(moments) for buffer in buffers}
+    places: dict[Buffer, int] = {}
+    sizes: list[int] = []
+    free: list[int] = []
+    for moment, buffers in enumerate(moments):
+        for buffer in buffers:
+            if buffer not in places:
+                size = pool.bytes_for(buffer.size, buffer.dtype)
+                if not free:
+                    free.append(len(sizes))
+                    sizes.append(size)
+                place = min(free, key=lambda p: (sizes[p] < size, abs(sizes[p] - size)))
+                free.remove(place)
+                places[buffer], sizes[place] = place, max(sizes[place], size)
+        free += [places[buffer] for buffer in buffers if last_use[buffer] == moment]
+    # With the largest first, one graph's large blocks serve as another's.
+    order = sorted(range(len(sizes)), key=lambda place: -sizes[place])
+    ranks = {place: rank for rank, place in enumerate(order)}
+    return {buffer: ranks[place] for buffer, place in places.items()}, sorted(sizes, reverse=True)
+
+
+class GpuArray(DeviceArray):
+    """Small values from the host stay there too, and reach the device when a kernel needs them."""
+
+    __slots__ = ("host", "lease", "pool", "spec")
+
+    def __init__(
+        self, pool: Pool, spec: Spec, lease: Lease | None, host: HostArray | None = None
+    ) -> None:
+        self.pool, self.spec, self.lease, self.host = pool, spec, lease, host
+
+    def block(self) -> Block:
+        """For use within `with device`."""
+        if self.lease is None:
+            assert self.host is not None
+            self.lease = uploaded(self.pool, self.host, self.spec.dtype)
+        return self.lease.block
+
+    def numpy(self) -> HostArray:
+        if self.host is not None:
+            return self.host
+        device = self.pool.device
+        values = np.empty(self.spec.shape, device.stored_as(self.spec.dtype))
+        if values.size:
+            with device:
+                device.download(self.block(), values)
+        return values.astype(NUMPY_DTYPES[self.spec.dtype], copy=False)
+
+
+def uploaded(pool: Pool, values: HostArray, dtype: DType) -> Lease:
+    lease = pool.lease(pool.bytes_for(math.prod(values.shape), dtype))
+    if values.size:
+        pool.device.upload(lease.block, values.astype(pool.device.stored_as(dtype), copy=False))
+    return lease

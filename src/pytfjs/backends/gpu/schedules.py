@@ -1,0 +1,120 @@
+"""Choose a nest's schedule. The choice depends on sizes alone, so results are reproducible."""
+
+from __future__ import annotations
+
+import math
+
+from pytfjs.backends.gpu.accesses import loads_in, stores_in
+from pytfjs.backends.gpu.contraction import Panels, as_contraction
+from pytfjs.backends.gpu.estimates import candidates, estimate
+from pytfjs.backends.gpu.reducing import run_length
+from pytfjs.backends.gpu.shader import MAX_THREADS, QUAD, WARP, Target
+from pytfjs.backends.gpu.tiles import Tiling
+from pytfjs.compiler.arrays import Array
+from pytfjs.compiler.folding import fold_scale_into_weights
+from pytfjs.compiler.index import Index
+from pytfjs.compiler.nest import Nest
+from pytfjs.compiler.reductions import (
+    outermost_reductions,
+    runs_along_memory,
+    split_long_reductions,
+    steps_of,
+)
+from pytfjs.compiler.scalar import Scalar
+from pytfjs.compiler.statements import terms_in
+from pytfjs.compiler.terms import walk
+
+# So many threads on each processor hide most of the time that loads take.
+_BUSY_THREADS = 512
+# Up to here one workgroup sums a contraction alone. Inference seldom has longer ones.
+_LONGEST_UNSPLIT = 4608
+_BUSY_SUMS = 2**21
+
+
+def refine(array: Array) -> None:
+    fold_scale_into_weights(array)
+    split_long_reductions(array, _block_size)
+
+
+def _block_size(reduction: Scalar) -> int:
+    steps = steps_of(reduction)
+    if runs_along_memory(reduction) and reduction.attr.kind != "dot":
+        return 8192
+    if reduction.attr.kind != "dot":
+        return 512
+    results = math.prod(axis.extent for axis in reduction.variables)
+    wanted = min(max(steps * results // _BUSY_SUMS, 512), 8192)
+    return _LONGEST_UNSPLIT if steps <= _LONGEST_UNSPLIT else wanted
+
+
+def choose(nest: Nest, target: Target) -> Tiling | Panels:
+    contraction = as_contraction(nest)
+    if contraction is not None:
+        options = candidates(nest, contraction, target)
+        return min(options, key=lambda option: estimate(nest, contraction, option, target))
+    busy = target.processors * _BUSY_THREADS
+    sizes = dict.fromkeys(nest.axes, 1)
+    lanes, are_adjacent = 1, False
+    if nest.is_pure:
+        reduction = max(outermost_reductions(terms_in(nest.body)), key=steps_of, default=None)
+        are_adjacent = reduction is not None and _is_along_memory(reduction)
+        if not are_adjacent:
+            sizes |= _tile(nest, reduction, busy)
+        if reduction is not None:
+            tiles = nest.size // math.prod(sizes.values())
+            lanes = _lanes(reduction, tiles, busy, are_adjacent)
+    total = nest.size // math.prod(sizes.values()) * lanes
+    threads = MAX_THREADS if total >= busy or lanes > 1 else max(2 * WARP, lanes)
+    return Tiling(tuple(sizes.values()), threads, lanes, are_adjacent)
+
+
+def _addresses(term: Scalar) -> list[Index]:
+    return [part.args[1] for part in walk([term]) if part.op == "load"]
+
+
+def _is_along_memory(reduction: Scalar) -> bool:
+    """Whether a long reduction's steps, and not its results, are neighbours in what it reads."""
+    largest = max(_addresses(reduction), key=lambda address: address.extent, default=None)
+    if largest is None or steps_of(reduction) < WARP:
+        return False
+    is_window = any(largest.stride(axis) == 1 and axis.extent > 1 for axis in reduction.variables)
+    return largest.stride(reduction.attr.over[-1]) == 1 and not is_window
+
+
+def _tile(nest: Nest, reduction: Scalar | None, busy: int) -> dict[Index, int]:
+    """A quad along the result's memory, and more along the axes on which loads are shared."""
+    stored = stores_in(nest.body)[-1].position[0]
+    sizes = {a: QUAD for a in nest.axes if stored.stride(a) == 1 and a.extent % QUAD == 0}
+    others = [axis for axis in reversed(nest.axes) if axis not in sizes and axis.extent > 1]
+    if reduction is None:
+        # A transposition turns four quads at a time.
+        reads = [address for _, address, _ in loads_in(nest.body) if address.extent >= nest.size]
+        turned = [a for a in others if a.extent % QUAD == 0 and any(r.stride(a) == 1 for r in reads)]
+        return sizes | dict.fromkeys(turned[:1], QUAD)
+    sliding = [axis for axis in others if _slides(reduction, axis)]
+    for axis, most in zip(sliding, (4, 2), strict=False):
+        spare = nest.size // math.prod(sizes.values()) // busy
+        fitting = [size for size in (4, 2) if size <= min(most, spare, axis.extent)]
+        sizes[axis] = max(fitting, default=1)
+    return sizes
+
+
+def _slides(reduction: Scalar, axis: Index) -> bool:
+    """Whether the windows of neighbours along an axis overlap."""
+    pairs = (
+        (address.stride(axis), address.stride(counter), counter.extent)
+        for address in _addresses(reduction)
+        for counter in reduction.attr.over
+    )
+    return any(move and step and move % step == 0 and abs(move // step) < n for move, step, n in pairs)
+
+
+def _lanes(reduction: Scalar, tiles: int, busy: int, are_adjacent: bool) -> int:
+    steps = steps_of(reduction)
+    if steps < WARP:
+        return 1
+    runs = steps // run_length(reduction.attr.over, 2)
+    # Either the lanes or the tiles of a workgroup must be enough to read whole cache lines.
+    least, most = (WARP, MAX_THREADS) if are_adjacent else (1, MAX_THREADS // min(tiles, 8))
+    wanted = min(max(busy // tiles, least), most, max(runs // 2, 1))
+    return 1 << wanted.bit_length() - 1

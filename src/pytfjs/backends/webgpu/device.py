@@ -1,0 +1,197 @@
+"""A GPU as `wgpu` shows it."""
+
+from __future__ import annotations
+
+import os
+import threading
+from collections.abc import Collection, Sequence
+from types import TracebackType
+from typing import Any, NamedTuple
+
+import numpy as np
+import wgpu
+
+from pytfjs.backends.gpu.device import Block, Device, Dispatch, OutOfMemoryError, Recording
+from pytfjs.backends.gpu.emitter import Code
+from pytfjs.backends.gpu.shader import Target
+from pytfjs.backends.webgpu.wgsl import MAX_GROUPS_ACROSS, SoftwareWgslEmitter, WgslEmitter
+from pytfjs.core.cache import BoundedCache
+from pytfjs.core.dtypes import NUMPY_DTYPES, DType, HostArray
+from pytfjs.core.errors import BackendError
+from pytfjs.core.shapes import ceil_div
+
+_USAGE = wgpu.BufferUsage.STORAGE | wgpu.BufferUsage.COPY_SRC | wgpu.BufferUsage.COPY_DST
+_STAGING_BYTES = 16 * 2**20
+# A program that never reads a result would otherwise queue work, and its uploads, without end.
+_MAX_QUEUED = 256
+# WebGPU does not tell how large a GPU is.
+_PROCESSORS = {"DiscreteGPU": 128}
+_FEW_PROCESSORS = 16
+# Mesa's lavapipe ends loops after 65,535 turns.
+_SOFTWARE_ITERATIONS = 65_000
+
+
+def _find_adapter() -> Any:
+    try:
+        adapter = wgpu.gpu.request_adapter_sync(power_preference="high-performance")
+    except RuntimeError as error:
+        raise BackendError("webgpu found no GPU with a Vulkan, Metal or D3D12 driver") from error
+    if adapter.info["adapter_type"] == "CPU" and os.environ.get("PYTFJS_SOFTWARE_GPU") != "1":
+        raise BackendError(
+            f"webgpu found no GPU, only the emulator {adapter.info['device']}, which is far slower "
+            "than the cpu backend; PYTFJS_SOFTWARE_GPU=1 allows it, for tests"
+        )
+    return adapter
+
+
+class Pipeline(NamedTuple):
+    native: Any
+    layout: Any
+
+
+class WebGpuDevice(Device):
+    def __init__(self) -> None:
+        adapter = _find_adapter()
+        kind = adapter.info["adapter_type"]
+        features = adapter.features & {"shader-f64"} if kind == "CPU" else set()
+        self.native = adapter.request_device_sync(required_features=features)
+        self.description = f"{adapter.info['device']}, through {adapter.info['backend_type']}"
+        limits = self.native.limits
+        self.emitter = SoftwareWgslEmitter if features else WgslEmitter
+        self.target = Target(
+            processors=_PROCESSORS.get(kind, _FEW_PROCESSORS),
+            shared_bytes=limits["max-compute-workgroup-storage-size"],
+            alignment=max(limits["min-storage-buffer-offset-alignment"], 16) // 4,
+            max_iterations=_SOFTWARE_ITERATIONS if kind == "CPU" else 0,
+        )
+        self._max_bytes = min(limits["max-storage-buffer-binding-size"], limits["max-buffer-size"])
+        self._lock = threading.RLock()
+        self._pipelines: BoundedCache[str, Pipeline] = BoundedCache(4096)
+        self._staging = self.native.create_buffer(size=_STAGING_BYTES, usage="COPY_DST|MAP_READ")
+        self._word = self.allocate(4)
+        self._queued = 0
+
+    def __enter__(self) -> None:
+        self._lock.acquire()
+
+    def __exit__(
+        self, kind: object, error: BaseException | None, traceback: TracebackType | None
+    ) -> None:
+        self._lock.release()
+        if isinstance(error, wgpu.GPUError):
+            raise BackendError(f"{self.description} failed: {error}") from error
+
+    def stored_as(self, dtype: DType) -> np.dtype[Any]:
+        # WGSL cannot address single bytes.
+        return NUMPY_DTYPES["int32" if dtype == "bool" else dtype]
+
+    def allocate(self, size: int) -> Block:
+        if size > self._max_bytes:
+            raise OutOfMemoryError(
+                f"a tensor of about {size:,} bytes is over the limit of {self.description}, "
+                f"which is {self._max_bytes:,}: use smaller batches, or another backend"
+            )
+        try:
+            return Block(self.native.create_buffer(size=size, usage=_USAGE), size)
+        except wgpu.GPUError as error:
+            raise OutOfMemoryError(f"{self.description} has no room for {size:,} bytes") from error
+
+    def free(self, block: Block) -> None:
+        # Destroying a buffer with an upload that is not yet submitted would fail the next submit.
+        self.native.queue.submit([])
+        block.handle.destroy()
+
+    def upload(self, block: Block, values: HostArray) -> None:
+        self.native.queue.write_buffer(block.handle, 0, values.reshape(-1))
+
+    def download(self, block: Block, values: HostArray) -> None:
+        flat = values.reshape(-1).view(np.uint8)
+        for start in range(0, flat.size, _STAGING_BYTES):
+            part = flat[start : start + _STAGING_BYTES]
+            encoder = self.native.create_command_encoder()
+            encoder.copy_buffer_to_buffer(block.handle, start, self._staging, 0, part.size)
+            self.native.queue.submit([encoder.finish()])
+            try:
+                self._staging.map_sync("READ_NOSYNC", 0, part.size)
+            except RuntimeError as error:
+                raise BackendError(f"{self.description} was lost: {error}") from error
+            try:
+                part[:] = self._staging.read_mapped(copy=False)
+            finally:
+                self._staging.unmap()
+        self._queued = 0
+
+    def wait(self) -> None:
+        self.download(self._word, np.empty(1, np.int32))
+
+    def submit(self, encoder: Any) -> None:
+        self.native.queue.submit([encoder.finish()])
+        self._queued += 1
+        if self._queued >= _MAX_QUEUED:
+            self.wait()
+
+    def pipeline(self, code: Code) -> Pipeline:
+        known = self._pipelines.get(code.source)
+        return known or self._pipelines.remember(code.source, self._build(code))
+
+    def _build(self, code: Code) -> Pipeline:
+        written = [is_written for _, is_written in code.slots] + [True] * bool(code.errors)
+        entries = [
+            {
+                "binding": binding,
+                "visibility": wgpu.ShaderStage.COMPUTE,
+                "buffer": {"type": "storage" if is_written else "read-only-storage"},
+            }
+            for binding, is_written in enumerate(written)
+        ]
+        layout = self.native.create_bind_group_layout(entries=entries)
+        # The label tells wgpu that a source in GLSL is a compute shader.
+        module = self.native.create_shader_module(label="compute", code=code.source)
+        pipeline = self.native.create_compute_pipeline(
+            layout=self.native.create_pipeline_layout(bind_group_layouts=[layout]),
+            compute={"module": module, "entry_point": "main"},
+        )
+        return Pipeline(pipeline, layout)
+
+    def record(self, dispatches: Sequence[Dispatch]) -> Recording:
+        return _Pass(self, dispatches)
+
+
+class _Pass(Recording):
+    """One compute pass. A command buffer cannot be used again, but its bind groups can."""
+
+    def __init__(self, device: WebGpuDevice, dispatches: Sequence[Dispatch]) -> None:
+        super().__init__(dispatches)
+        self._device = device
+        self._pipelines = [device.pipeline(code) for code, _ in dispatches]
+        self._sizes = [
+            (min(code.groups, MAX_GROUPS_ACROSS), ceil_div(code.groups, MAX_GROUPS_ACROSS))
+            for code, _ in dispatches
+        ]
+        self._bound: list[Any] = [None] * len(dispatches)
+        # The pool hands out the same few blocks in turn.
+        self._known: BoundedCache[tuple[Any, ...], Any] = BoundedCache(4 * len(dispatches) + 4)
+
+    def bind(self, numbers: Collection[int], blocks: Sequence[Block]) -> None:
+        for number in numbers:
+            layout = self._pipelines[number].layout
+            parts = [(blocks[place], at) for place, at in self.dispatches[number].arguments]
+            key = (layout, *parts)
+            self._bound[number] = self._known.get(key) or self._known.remember(
+                key, self._bind_group(layout, parts)
+            )
+
+    def _bind_group(self, layout: Any, parts: Sequence[tuple[Block, int]]) -> Any:
+        resources = [{"buffer": b.handle, "offset": at, "size": b.bytes - at} for b, at in parts]
+        entries = [{"binding": n, "resource": resource} for n, resource in enumerate(resources)]
+        return self._device.native.create_bind_group(layout=layout, entries=entries)
+
+    def submit(self) -> None:
+        encoder = self._device.native.create_command_encoder()
+        compute = encoder.begin_compute_pass()
+        for pipeline, group, size in zip(self._pipelines, self._bound, self._sizes, strict=True):
+            compute.set_pipeline(pipeline.native)
+            compute.set_bind_group(0, group)
+            compute.dispatch_workgroups(*size)
+        compute.end()
+        self._device.submit(encoder)

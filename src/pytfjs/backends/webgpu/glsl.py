@@ -1,0 +1,164 @@
+"""Users' GLSL, written for TF.js's WebGL backend, as a compute shader with a thread per element."""
+
+from __future__ import annotations
+
+import math
+import re
+from collections.abc import Iterator, Sequence
+from importlib.resources import files
+
+from pytfjs.backends.gpu.emitter import Code
+from pytfjs.backends.webgpu.wgsl import MAX_GROUPS_ACROSS
+from pytfjs.core.dtypes import DType
+from pytfjs.core.shapes import Shape, Spec, ceil_div, row_major_strides
+
+_THREADS = 64
+_FIELDS = "xyzwuv"
+_STORED: dict[DType, str] = {"float32": "float", "int32": "int", "bool": "int"}
+_RESULTS: dict[DType, str] = {
+    "float32": "value",
+    "int32": "tf_round(value)",
+    "bool": "int(tf_round(value) != 0)",
+}
+# WebGL gave these a meaning of its own, or left them free as names.
+_RENAMED = ["main", "round", "isnan", "isinf", "buffer", "shared", "sample"]
+_COMMENT = re.compile(r"//[^\n]*|/\*.*?\*/", re.DOTALL)
+# The compiler refuses a constant that is not finite.
+_OVER_ZERO = re.compile(r"(?<![\w.])([01])\.0*[ \t]*/[ \t]*0\.0*(?![\w.])")
+_UNIFORM_KEYWORD = re.compile(r"\buniform\b")
+
+_MAIN = """
+#undef main
+void main() {{
+  tf_index = int((gl_WorkGroupID.y * {across}u + gl_WorkGroupID.x) * {threads}u);
+  tf_index += int(gl_LocalInvocationIndex);
+  if (tf_index < 0 || tf_index >= {size}) return;
+  resultUV = (vec2(tf_index % {width}, tf_index / {width}) + 0.5) / {width}.0;
+  {uniforms}
+  tf_main();
+  tf_output[tf_index] = tf_result(tf_value);
+}}
+"""
+
+
+class UserShader:
+    """The inputs are the variables and then the uniforms: each a name, a type and a length."""
+
+    def __init__(
+        self,
+        inputs: Sequence[Spec],
+        output: Spec,
+        variable_names: Sequence[str],
+        uniforms: Sequence[tuple[str, str, int]],
+        user_code: str,
+        declared: Sequence[str],
+    ) -> None:
+        self._user_lines = user_code.split("\n")
+        variables = list(zip(variable_names, inputs, strict=False))
+        prelude = [
+            files(__package__).joinpath("prelude.glsl").read_text(),
+            f"layout(local_size_x = {_THREADS}) in;",
+            *_buffers(inputs, output),
+            *_output_functions(output),
+            *(line for n, pair in enumerate(variables) for line in _getters(n, *pair, output.shape)),
+            *(_declaration(*uniform) for uniform in uniforms if uniform[0] not in declared),
+            *_shapes({"out": output} | dict(variables), user_code + str(uniforms)),
+            *(f"#define {name} tf_{name}" for name in _RENAMED),
+        ]
+        head = "\n".join(prelude) + "\n"
+        self._first_line = head.count("\n") + 1
+        settings = (_settings(n, *uniform) for n, uniform in enumerate(uniforms, len(variables)))
+        tail = _MAIN.format(
+            across=MAX_GROUPS_ACROSS,
+            threads=_THREADS,
+            size=output.size,
+            width=math.isqrt(max(output.size - 1, 0)) + 1,
+            uniforms="\n".join(settings),
+        )
+        slots = (*((n, False) for n in range(len(inputs))), (len(inputs), True))
+        source = head + _adapted(user_code) + tail
+        self.code = Code(source, ceil_div(output.size, _THREADS), _THREADS, slots)
+
+    def explain(self, message: str) -> str:
+        """The compiler's complaints, with the lines of the user's code that they point to."""
+        complaints = []
+        for reason, line in re.findall(r"error: ([^\n]*)\n[^\n]*:(\d+):\d+", message):
+            number = int(line) - self._first_line
+            if 0 <= number < len(self._user_lines):
+                reason = f"line {number + 1}: {reason}\n    {self._user_lines[number].strip()}"
+            complaints.append(reason)
+        text = "\n".join(dict.fromkeys(complaints)) or message
+        return re.sub(rf"\btf_({'|'.join(_RENAMED)})\b", r"\1", text)
+
+
+def _adapted(code: str) -> str:
+    """Every line stays where it is. A uniform becomes a plain variable, which `main` sets."""
+    code = _COMMENT.sub(lambda comment: " " + "\n" * comment[0].count("\n"), code)
+    code = _OVER_ZERO.sub(lambda quotient: "NAN" if quotient[1] == "0" else "INFINITY", code)
+    return _UNIFORM_KEYWORD.sub("", code)
+
+
+def _buffers(inputs: Sequence[Spec], output: Spec) -> Iterator[str]:
+    named = [(f"tf_input{n}", spec, "readonly") for n, spec in enumerate(inputs)]
+    for binding, (name, spec, access) in enumerate([*named, ("tf_output", output, "")]):
+        layout = f"layout(std430, set = 0, binding = {binding}) {access} buffer"
+        yield f"{layout} {name}_block {{ {_STORED[spec.dtype]} {name}[]; }};"
+
+
+def _vector(values: Sequence[object]) -> tuple[str, str]:
+    """The type and the text of TF.js's vector of so many integers."""
+    kind = f"ivec{len(values)}" if len(values) > 1 else "int"
+    return kind, f"{kind}({', '.join(map(str, values)) or 0})"
+
+
+def _coordinates(shape: Shape) -> list[str]:
+    axes = zip(row_major_strides(shape), shape, strict=True)
+    return [f"tf_index / {max(stride, 1)} % {max(size, 1)}" for stride, size in axes]
+
+
+def _output_functions(output: Spec) -> Iterator[str]:
+    kind, coordinates = _vector(_coordinates(output.shape))
+    yield f"{kind} getOutputCoords() {{ return {coordinates}; }}"
+    yield f"{_STORED[output.dtype]} tf_result(float value) {{ return {_RESULTS[output.dtype]}; }}"
+
+
+def _getters(number: int, name: str, spec: Spec, output_shape: Shape) -> Iterator[str]:
+    getter, shape = f"get{name[0].upper()}{name[1:]}", spec.shape
+    element = f"float(tf_input{number}[clamp(index, 0, {spec.size - 1})])" if spec.size else "0.0"
+    yield f"float {getter}Flat(int index) {{ return {element}; }}"
+    # As in TF.js, the axes of size 1 may be left out.
+    for sizes in {shape: 0, tuple(size for size in shape if size != 1): 0}:
+        fields = _FIELDS[: len(sizes)]
+        index = " + ".join(map("{} * {}".format, fields, row_major_strides(sizes))) or "0"
+        parameters = ", ".join(f"int {field}" for field in fields)
+        yield f"float {getter}({parameters}) {{ return {getter}Flat({index}); }}"
+    if len(shape) <= len(output_shape):
+        own = _coordinates(output_shape)[len(output_shape) - len(shape) :]
+        arguments = ", ".join(at if size > 1 else "0" for at, size in zip(own, shape, strict=True))
+        read = f"{getter}Flat(tf_index)" if shape == output_shape else f"{getter}({arguments})"
+        yield f"float {getter}AtOutCoords() {{ return {read}; }}"
+
+
+def _shapes(specs: dict[str, Spec], user_text: str) -> Iterator[str]:
+    """TF.js's shape uniforms, unless the program declares those names for something else."""
+    vectors = {f"{name}Shape": spec.shape for name, spec in specs.items()}
+    vectors["outShapeStrides"] = row_major_strides(specs["out"].shape)[:-1]
+    for name, values in vectors.items():
+        is_declared = re.search(rf"(\b(int|float|i?vec\d)\s+|'){name}\b", user_text)
+        if name in user_text and not is_declared:
+            kind, text = _vector(values)
+            yield f"const {kind} {name} = {text};"
+
+
+def _declaration(name: str, kind: str, length: int) -> str:
+    return f"{kind} {name}[{length}];" if length else f"{kind} {name};"
+
+
+def _settings(number: int, name: str, kind: str, length: int) -> str:
+    """Statements that fill a uniform from its input."""
+    width = int(kind[-1]) ** (2 if kind.startswith("mat") else 1) if kind[-1].isdigit() else 1
+    lines = []
+    for item in range(max(length, 1)):
+        parts = (f"tf_input{number}[{item * width + part}]" for part in range(width))
+        lines.append(f"{name}{f'[{item}]' if length else ''} = {kind}({', '.join(parts)});")
+    return "\n".join(lines)

@@ -1,0 +1,33 @@
+import os
+import sys
+from pathlib import Path
+
+import pytest
+
+import pytfjs as tf
+
+sys.path.insert(0, str(Path(__file__).parent))
+os.environ.setdefault("PYTFJS_SOFTWARE_GPU", "1")
+
+
+def _using(name):
+    before = tf.get_backend()
+    tf.set_backend(name)
+    yield tf.backend()
+    tf.set_backend(before)
+
+
+@pytest.fixture(params=os.environ.get("PYTFJS_TEST_GPUS", "webgpu").split(","))
+def gpu(request):
+    """Runs a test on each backend in PYTFJS_TEST_GPUS."""
+    yield from _using(request.param)
+
+
+@pytest.fixture
+def webgpu():
+    yield from _using("webgpu")
+
+
+@pytest.fixture
+def cuda():
+    yield from _using("cuda")

@@ -1,0 +1,109 @@
+import subprocess
+import sys
+from concurrent.futures import ThreadPoolExecutor
+
+import numpy as np
+import pytest
+from support import assert_close, normal
+
+import pytfjs as tf
+
+SPECIAL = np.array([np.nan, np.inf, -np.inf, 0, -0.0, 1, -1, 2, -2, 0.5, -7, 3, 49, 1e-5], np.float32)
+INTEGERS = np.array([-(2**31), -7, -3, -1, 0, 1, 3, 7, 2**31 - 1], np.int32)
+BINARY = ["div", "floor_div", "mod", "pow", "maximum", "minimum", "mul", "sub"]
+COMPARISONS = ["less", "greater_equal", "equal", "not_equal"]
+UNARY = ["is_nan", "is_inf", "relu6", "sqrt", "exp", "log", "sin", "tanh", "sign", "round"]
+
+
+@pytest.mark.parametrize("values", [SPECIAL, INTEGERS], ids=["float32", "int32"])
+def test_special_values_give_what_the_cpu_gives(gpu, values):
+    def everything(a, b):
+        results = {name: getattr(tf, name)(a, b) for name in BINARY + COMPARISONS}
+        results |= {name: getattr(tf, name)(tf.cast(a, "float32")) for name in UNARY}
+        return results | {"cast": tf.cast(a, "int32"), "by zero": a * 0, "less self": a - a}
+
+    results = tf.jit(everything)(values[:, None], values)
+    tf.set_backend("cpu")
+    for name, expected in tf.jit(everything)(values[:, None], values).items():
+        rtol = 1e-5 if expected.dtype == "float32" else 0
+        np.testing.assert_allclose(results[name].numpy(), expected.numpy(), rtol, err_msg=name)
+
+
+def test_whole_quotients_are_exact(gpu):
+    divisors = np.arange(1, 3001, dtype=np.float32)
+    assert (tf.div(divisors * 7, divisors).numpy() == 7).all()
+
+
+def test_a_bad_index_is_an_error_and_the_next_call_works(gpu):
+    gather, table = tf.jit(tf.gather), normal(3000)
+    with pytest.raises(IndexError, match="Gather"):
+        gather(table, np.array([1, 3000], np.int32)).numpy()
+    assert_close(gather(table, np.array([1, 2999], np.int32)), table[[1, 2999]])
+
+
+def test_empty_tensors_work(gpu):
+    empty = np.zeros((0, 5000), np.float32)
+    assert tf.jit(lambda x: tf.relu(x) @ tf.ones([5000, 2]))(empty).numpy().shape == (0, 2)
+    assert_close(tf.sum(empty, 0), np.zeros(5000))
+
+
+@pytest.mark.parametrize("size", [3, 5000])
+def test_later_writes_and_calls_change_no_result(gpu, size):
+    double, values = tf.jit(lambda x: x + x), np.zeros(size, np.float32)
+    results = []
+    for number in range(5):
+        values[:] = number
+        results.append(double(values))
+    assert [float(result.numpy().mean()) for result in results] == [0, 2, 4, 6, 8]
+
+
+def test_a_tensor_larger_than_one_transfer_and_one_row_of_workgroups_is_whole(gpu):
+    values = np.arange(17_000_001, dtype=np.int32)
+    assert np.array_equal((tf.tensor(values) + 1).numpy(), values + 1)
+
+
+def test_running_out_of_memory_is_an_error_and_the_device_goes_on(gpu):
+    kept = []
+    with pytest.raises(MemoryError, match="bytes"):
+        while True:
+            kept.append(tf.fill([2**31 - 1], 1.0))
+    kept.clear()
+    assert tf.sum(tf.ones([5000])).array() == 5000
+
+
+def test_weights_are_prepared_again_after_they_change(gpu):
+    weights, x = tf.variable(normal(64, 64)), normal(8, 64)
+    layer = tf.jit(lambda x: (x @ weights) * 2 + 1)
+    for _ in range(2):
+        assert_close(layer(tf.tensor(x)), x @ weights.numpy() * 2 + 1, atol=1e-4)
+        weights.assign(weights * 0.5)
+
+
+def test_threads_share_a_compiled_function(gpu):
+    centre = tf.jit(lambda x: x - tf.mean(x))
+    inputs = [normal(3000, seed=seed) + seed for seed in range(24)]
+    with ThreadPoolExecutor(4) as threads:
+        for x, result in zip(inputs, threads.map(lambda x: centre(x).numpy(), inputs), strict=True):
+            assert_close(result, x - x.mean(), atol=1e-4)
+
+
+def test_every_fused_kernel_is_timed(gpu):
+    function = tf.jit(lambda x: tf.sum(tf.exp(x), 1))
+    (kernel,) = tf.time_kernels(lambda: function(normal(8, 64)))
+    assert "Sum" in kernel.name
+
+
+def test_a_lost_device_is_an_error():
+    script = """if True:
+        import pytfjs as tf
+        tf.set_backend("webgpu")
+        x = tf.ones([5000]) + 1
+        tf.backend().pool.device.native.destroy()
+        for attempt in (lambda: x.numpy(), lambda: x + 1, lambda: tf.exp(x), lambda: tf.ones([9999])):
+            try:
+                attempt().numpy()
+            except tf.BackendError:
+                print("refused")
+    """
+    finished = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True)
+    assert (finished.returncode, finished.stdout.split()) == (0, ["refused"] * 4), finished.stderr
