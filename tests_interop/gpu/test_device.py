@@ -8,7 +8,9 @@ from support import assert_close, normal
 
 import pytfjs as tf
 
-SPECIAL = np.array([np.nan, np.inf, -np.inf, 0, -0.0, 1, -1, 2, -2, 0.5, -7, 3, 49, 1e-5], np.float32)
+SPECIAL = np.array(
+    [np.nan, np.inf, -np.inf, 0, -0.0, 1, -1, 2, -2, 0.5, -7, 3, 49, 1e-5], np.float32
+)
 INTEGERS = np.array([-(2**31), -7, -3, -1, 0, 1, 3, 7, 2**31 - 1], np.int32)
 BINARY = ["div", "floor_div", "mod", "pow", "maximum", "minimum", "mul", "sub"]
 COMPARISONS = ["less", "greater_equal", "equal", "not_equal"]

@@ -23,7 +23,9 @@ def test_getters_take_the_output_coordinates_of_every_rank(rank):
 
 def test_reading_at_the_output_coordinates_broadcasts():
     a, b = normal(3, 1), normal(2, 1, 4)
-    assert_close(run("setOutput(getAAtOutCoords() * getBAtOutCoords());", [2, 3, 4], A=a, B=b), a * b)
+    assert_close(
+        run("setOutput(getAAtOutCoords() * getBAtOutCoords());", [2, 3, 4], A=a, B=b), a * b
+    )
 
 
 def test_a_read_out_of_bounds_stays_in_the_input():
@@ -88,7 +90,10 @@ def test_programs_work_within_jit_and_custom_grad():
     assert [gradient(tf.tensor(x)).array() for x in ([1, 2], [3, 4])] == [[4, 6], [8, 10]]
 
 
-@pytest.mark.parametrize("line", ["setOutput(missing);", "setOutput(1.0) oops;", "getX(1, 2);"])
+@pytest.mark.parametrize(
+    "line",
+    ["setOutput(missing);", "setOutput(1.0) oops;", "getX(1, 2);", "bool b = true; setOutput(-b);"],
+)
 def test_an_error_shows_the_users_line(line):
     with pytest.raises(ValueError, match="line 3: ") as error:
         run(f"\n/* a note\n*/ {line}\n", [1], x=[1, 2])

@@ -32,7 +32,9 @@ def test_schedule_gives_what_the_cpu_gives(gpu, name):
 TILINGS = [Tiling((1, 1, 4, 4), 128, 4), Tiling((1, 1, 2, 1), 256, 32, True)]
 
 
-@pytest.mark.parametrize("option", [*estimates.PANELS, *TILINGS], ids=lambda option: str(option).replace(' ', ''))
+@pytest.mark.parametrize(
+    "option", [*estimates.PANELS, *TILINGS], ids=lambda option: str(option).replace(" ", "")
+)
 def test_every_tile_of_a_contraction_handles_ragged_edges(gpu, option, monkeypatch):
     if getattr(option, "shared_bytes", 0) > gpu.pool.device.target.shared_bytes:
         option = option._replace(depth=option.depth // 2, lanes=max(option.lanes // 2, 1))

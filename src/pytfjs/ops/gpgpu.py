@@ -71,7 +71,9 @@ class GPGPUProgram:
         dtype = as_dtype(output_dtype or (tensors[0].dtype if tensors else "float32"))
         output = Spec(tuple(map(int, self.output_shape)), dtype)
         check_size(output.shape)
-        for name, spec in zip((*names, "output"), (*(t.spec for t in tensors), output), strict=True):
+        for name, spec in zip(
+            (*names, "output"), (*(t.spec for t in tensors), output), strict=True
+        ):
             _check_variable(name, spec)
         declared = _declared_uniforms(self.user_code)
         uniforms = tuple(dict.fromkeys([*map(_as_uniform, self.custom_uniforms), *declared]))

@@ -92,7 +92,9 @@ class CudaBackend(GpuBackend):
         if not is_contiguous:
             raise ValueError("an array on the GPU must be contiguous in row-major order")
         if not copy and address % _QUAD_BYTES:
-            raise ValueError(f"an array must start at a multiple of {_QUAD_BYTES} bytes to be shared")
+            raise ValueError(
+                f"an array must start at a multiple of {_QUAD_BYTES} bytes to be shared"
+            )
         spec = Spec(shape, dtype)
         if copy:
             with device:

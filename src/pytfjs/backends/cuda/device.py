@@ -72,7 +72,7 @@ class CudaDevice(Device):
         device = checked(driver.cuDeviceGet(self.ordinal))
 
         def attribute(name: str) -> int:
-            which = driver.CUdevice_attribute[f"CU_DEVICE_ATTRIBUTE_{name}"]
+            which = getattr(driver.CUdevice_attribute, f"CU_DEVICE_ATTRIBUTE_{name}")
             return int(checked(driver.cuDeviceGetAttribute(which, device)))
 
         self.description = checked(driver.cuDeviceGetName(256, device)).split(b"\0")[0].decode()
@@ -206,13 +206,17 @@ class _Graph(Recording):
             return
         for number in numbers:
             node = self._with_arguments(number, blocks)
-            checked(driver.cuGraphExecKernelNodeSetParams(self._executable, self._nodes[number], node))
+            checked(
+                driver.cuGraphExecKernelNodeSetParams(self._executable, self._nodes[number], node)
+            )
 
     def _instantiate(self, blocks: Sequence[Block]) -> None:
         graph = checked(driver.cuGraphCreate(0))
         self._device.release_with(self, driver.cuGraphDestroy, graph)
         nodes = self._nodes = [
-            checked(driver.cuGraphAddKernelNode(graph, None, 0, self._with_arguments(number, blocks)))
+            checked(
+                driver.cuGraphAddKernelNode(graph, None, 0, self._with_arguments(number, blocks))
+            )
             for number in range(len(self.dispatches))
         ]
         edge = driver.CUgraphEdgeData()

@@ -199,7 +199,9 @@ class _Panel:
                     step = (turn * runs + run) * QUAD + part
                     address = (run * self._pitch + row) * QUAD + part
                 else:
-                    index = self.operand.index_in_quad(self._first_quad + number % self._width, part)
+                    index = self.operand.index_in_quad(
+                        self._first_quad + number % self._width, part
+                    )
                     step = turn * self._depth + number // self._width
                     position = unravel(step, extents)
                     address = number * QUAD + part
@@ -220,7 +222,9 @@ class _Product:
         self._turns = ceil_div(contraction.depth, panels.depth)
         shared = (panels.depth, min(self._turns, 2))
         self._left = _Panel(contraction.rows, panels.rows, down, *shared, len(nest.slots))
-        self._right = _Panel(contraction.columns, panels.columns, across, *shared, len(nest.slots) + 1)
+        self._right = _Panel(
+            contraction.columns, panels.columns, across, *shared, len(nest.slots) + 1
+        )
         self._lanes = Lanes.of(self._grid.thread, panels.lanes)
         self._rows = self._left.own_lines(self._lanes.item // panels.columns.threads)
         self._columns = self._right.own_lines(self._lanes.item % panels.columns.threads)
@@ -241,7 +245,12 @@ class _Product:
         return Shader(self._grid, tuple(body))
 
     def _fill(self, turn: Index) -> tuple[list[Statement], list[Statement]]:
-        arguments = (turn, turn % 2, self._contraction.reduction.attr.over, Substitution(self._batch))
+        arguments = (
+            turn,
+            turn % 2,
+            self._contraction.reduction.attr.over,
+            Substitution(self._batch),
+        )
         left, right = (panel.fill(self._grid, *arguments) for panel in (self._left, self._right))
         return left[0] + right[0], left[1] + right[1]
 
@@ -256,7 +265,9 @@ class _Product:
             lefts = [self._left.read(copy, line, run, step) for line in self._rows]
             rights = [self._right.read(copy, line, run, step) for line in self._columns]
             pairs = zip(self._totals, itertools.product(lefts, rights), strict=True)
-            updates += [Assign(total, accumulate("dot", total, *pair)) for (_, total), pair in pairs]
+            updates += [
+                Assign(total, accumulate("dot", total, *pair)) for (_, total), pair in pairs
+            ]
         return loop(counter, updates)
 
     def _ending(self) -> Iterator[Statement]:
@@ -264,6 +275,8 @@ class _Product:
         body = replaced(self._nest.body, {self._contraction.reduction: result})
         rows = [self._left.place(*line) for line in self._rows]
         columns = [self._right.place(*line) for line in self._columns]
-        for total, (row, column) in zip(self._totals, itertools.product(rows, columns), strict=True):
+        for total, (row, column) in zip(
+            self._totals, itertools.product(rows, columns), strict=True
+        ):
             index = {**self._batch, **row[0], **column[0], result: total.local}
             yield from body_at(body, index, row[1] & column[1])

@@ -147,7 +147,9 @@ class Emitter(ABC):
             self._forget_changes((statement,))
 
     def _guarded(self, guard: Scalar, line: str) -> None:
-        self.lines.append(line if is_const(guard, True) else f"if ({self._text(guard)}) {{ {line} }}")
+        self.lines.append(
+            line if is_const(guard, True) else f"if ({self._text(guard)}) {{ {line} }}"
+        )
 
     def _loop(self, loop: For) -> None:
         start, stop, counter = self._text(loop.start), self._text(loop.stop), self._name("i")
@@ -187,7 +189,9 @@ class Emitter(ABC):
         if index.op != "sum":
             return self._named(self.syntax[index.op].format(*operands, index.attr))
         products = zip(operands, index.attr[0], strict=True)
-        total = " + ".join(name if factor == 1 else f"{name} * {factor}" for name, factor in products)
+        total = " + ".join(
+            name if factor == 1 else f"{name} * {factor}" for name, factor in products
+        )
         # Addresses that differ by a constant share the rest.
         if total not in self._known:
             self._known[total] = Value(self._named(total))

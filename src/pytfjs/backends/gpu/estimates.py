@@ -61,7 +61,9 @@ def candidates(nest: Nest, contraction: Contraction, target: Target) -> Iterator
     row, column = contraction.rows.axes[-1], contraction.columns.axes[-1]
     over = contraction.reduction.attr.over
     for height, width, lanes in itertools.product((1, 2, 4, 8), (1, 4), (1, 4, 8, 16, 32)):
-        is_narrow = width == 1 and column.extent >= QUAD and not contraction.columns.runs_along_depth
+        is_narrow = (
+            width == 1 and column.extent >= QUAD and not contraction.columns.runs_along_depth
+        )
         if height > row.extent or width > column.extent or is_narrow:
             continue
         if lanes == 1 or lanes * run_length(over, lanes) <= contraction.depth:
@@ -108,13 +110,17 @@ def work_of(nest: Nest, contraction: Contraction, option: Tiling | Panels) -> Wo
         turns=ceil_div(contraction.depth, steps * option.lanes),
         products=sums * steps,
         shared_loads=0,
-        loads=sum(n * _loads_per_quad(o, contraction) for n, o in zip(quads, operands, strict=True)),
+        loads=sum(
+            n * _loads_per_quad(o, contraction) for n, o in zip(quads, operands, strict=True)
+        ),
         sums=sums,
         lanes=option.lanes,
     )
 
 
-def estimate(nest: Nest, contraction: Contraction, option: Tiling | Panels, target: Target) -> float:
+def estimate(
+    nest: Nest, contraction: Contraction, option: Tiling | Panels, target: Target
+) -> float:
     work = work_of(nest, contraction, option)
     turn = work.products + 6 * work.shared_loads + 24 * work.loads + 20
     ending = work.sums * (8 + 2 * (work.lanes > 1)) + 60

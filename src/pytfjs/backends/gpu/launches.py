@@ -14,12 +14,12 @@ from pytfjs.backends.gpu.chains import chain
 from pytfjs.backends.gpu.emitter import Code, Emitter
 from pytfjs.backends.gpu.schedules import choose, refine
 from pytfjs.backends.gpu.shader import Shader, Target
+from pytfjs.compiler.disk_cache import cached_bytes, graph_identity
 from pytfjs.compiler.layout import Buffer
 from pytfjs.compiler.nest import Binding, Nest, Step
 from pytfjs.compiler.plan import Repeat, make_plan
 from pytfjs.compiler.statements import Block, For, If
 from pytfjs.compiler.terms import forget_terms
-from pytfjs.compiler.disk_cache import cached_bytes, graph_identity
 from pytfjs.core.errors import BackendError
 from pytfjs.core.graph import Graph
 
@@ -91,7 +91,9 @@ class Scheduler:
     def _chained(self, first: Step, second: Step | Repeat, uses: Counter[Buffer]) -> Launch | None:
         if isinstance(second, Repeat):
             return None
-        private = [b for b in second.buffers(written=False) if b.role == "temporary" and uses[b] == 2]
+        private = [
+            b for b in second.buffers(written=False) if b.role == "temporary" and uses[b] == 2
+        ]
         chained = chain(first, second, private)
         if chained is None:
             return None
@@ -110,13 +112,17 @@ class Scheduler:
         ]
         shifts = tuple(b.offset - start for b, start in zip(step.bindings, starts, strict=True))
         written = step.buffers(written=True)
-        aliased = frozenset(n for n, binding in enumerate(step.bindings) if binding.buffer in written)
+        aliased = frozenset(
+            n for n, binding in enumerate(step.bindings) if binding.buffer in written
+        )
         key = (nest, shifts, aliased)
         if key not in self._codes:
             body = relocated(nest.body, lambda slot, address: (slot, address + shifts[slot.number]))
             nest = nest._replace(body=body)
             self._codes[key] = self._emit(choose(nest, self._target).schedule(nest), aliased)
-        bindings = [b._replace(offset=start) for b, start in zip(step.bindings, starts, strict=True)]
+        bindings = [
+            b._replace(offset=start) for b, start in zip(step.bindings, starts, strict=True)
+        ]
         return _launch_of(self._codes[key], bindings, step.name)
 
     def _emit(self, shader: Shader, aliased: frozenset[int]) -> Code:

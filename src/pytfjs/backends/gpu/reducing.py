@@ -121,7 +121,9 @@ def accumulation(totals: Mapping[Scalar, Total], lanes: Lanes | None = None) -> 
             place = Substitution(dict(zip(over, in_run(run, length, step, extents), strict=True)))
             block += with_loops(
                 [
-                    Assign(total, accumulate(reduction.attr.kind, total, *map(place, reduction.args)))
+                    Assign(
+                        total, accumulate(reduction.attr.kind, total, *map(place, reduction.args))
+                    )
                     for reduction, (_, total) in totals.items()
                 ]
             )

@@ -89,7 +89,9 @@ def _tile(nest: Nest, reduction: Scalar | None, busy: int) -> dict[Index, int]:
     if reduction is None:
         # A transposition turns four quads at a time.
         reads = [address for _, address, _ in loads_in(nest.body) if address.extent >= nest.size]
-        turned = [a for a in others if a.extent % QUAD == 0 and any(r.stride(a) == 1 for r in reads)]
+        turned = [
+            a for a in others if a.extent % QUAD == 0 and any(r.stride(a) == 1 for r in reads)
+        ]
         return sizes | dict.fromkeys(turned[:1], QUAD)
     sliding = [axis for axis in others if _slides(reduction, axis)]
     for axis, most in zip(sliding, (4, 2), strict=False):
@@ -106,7 +108,9 @@ def _slides(reduction: Scalar, axis: Index) -> bool:
         for address in _addresses(reduction)
         for counter in reduction.attr.over
     )
-    return any(move and step and move % step == 0 and abs(move // step) < n for move, step, n in pairs)
+    return any(
+        move and step and move % step == 0 and abs(move // step) < n for move, step, n in pairs
+    )
 
 
 def _lanes(reduction: Scalar, tiles: int, busy: int, are_adjacent: bool) -> int:

@@ -73,7 +73,9 @@ def tile_at(nest: Nest, sizes: tuple[int, ...], tile: tuple[Index, ...]) -> Bloc
         start = number * size
         moved = least(start, axis.extent - size) if axis.extent % size else start
         overlap = -axis.extent % size
-        along.append([(moved + i, moved + i >= start if i < overlap else TRUE) for i in range(size)])
+        along.append(
+            [(moved + i, moved + i >= start if i < overlap else TRUE) for i in range(size)]
+        )
     copies: list[Statement] = []
     for element in itertools.product(*along):
         is_new = TRUE

@@ -28,7 +28,8 @@ class WebGpuBackend(GpuBackend):
     data_type = WebGpuArray
 
     def __init__(self) -> None:
-        super().__init__(WebGpuDevice())
+        self._device = WebGpuDevice()
+        super().__init__(self._device)
 
     def compile_and_run(
         self,
@@ -57,7 +58,7 @@ class WebGpuBackend(GpuBackend):
             try:
                 recording = pool.device.record([dispatch])
             except wgpu.GPUValidationError as error:
-                raise ValueError(shader.explain(str(error))) from None
+                raise ValueError(shader.explain(str(error), self._device.compiles)) from None
 
         def run(*arrays: GpuArray) -> Sequence[GpuArray]:
             with pool.device:

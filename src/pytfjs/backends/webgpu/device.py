@@ -145,13 +145,22 @@ class WebGpuDevice(Device):
             for binding, is_written in enumerate(written)
         ]
         layout = self.native.create_bind_group_layout(entries=entries)
-        # The label tells wgpu that a source in GLSL is a compute shader.
-        module = self.native.create_shader_module(label="compute", code=code.source)
         pipeline = self.native.create_compute_pipeline(
             layout=self.native.create_pipeline_layout(bind_group_layouts=[layout]),
-            compute={"module": module, "entry_point": "main"},
+            compute={"module": self._module(code.source), "entry_point": "main"},
         )
         return Pipeline(pipeline, layout)
+
+    def _module(self, source: str) -> Any:
+        # The label tells wgpu that a source in GLSL is a compute shader.
+        return self.native.create_shader_module(label="compute", code=source)
+
+    def compiles(self, source: str) -> bool:
+        try:
+            self._module(source)
+        except wgpu.GPUValidationError:
+            return False
+        return True
 
     def record(self, dispatches: Sequence[Dispatch]) -> Recording:
         return _Pass(self, dispatches)

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import math
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from importlib.resources import files
 
 from pytfjs.backends.gpu.emitter import Code
@@ -25,6 +25,7 @@ _RENAMED = ["main", "round", "isnan", "isinf", "buffer", "shared", "sample"]
 _COMMENT = re.compile(r"//[^\n]*|/\*.*?\*/", re.DOTALL)
 # The compiler refuses a constant that is not finite.
 _OVER_ZERO = re.compile(r"(?<![\w.])([01])\.0*[ \t]*/[ \t]*0\.0*(?![\w.])")
+_SYNTAX_ERROR = re.compile(r"kind: (.*?), meta: Span \{ start: (\d+)")
 _UNIFORM_KEYWORD = re.compile(r"\buniform\b")
 
 _MAIN = """
@@ -60,13 +61,17 @@ class UserShader:
             f"layout(local_size_x = {_THREADS}) in;",
             *_buffers(inputs, output),
             *_output_functions(output),
-            *(line for n, pair in enumerate(variables) for line in _getters(n, *pair, output.shape)),
+            *(
+                line
+                for n, pair in enumerate(variables)
+                for line in _getters(n, *pair, output.shape)
+            ),
             *(_declaration(*uniform) for uniform in uniforms if uniform[0] not in declared),
             *_shapes({"out": output} | dict(variables), user_code + str(uniforms)),
             *(f"#define {name} tf_{name}" for name in _RENAMED),
         ]
         head = "\n".join(prelude) + "\n"
-        self._first_line = head.count("\n") + 1
+        self._first_line = head.count("\n")
         settings = (_settings(n, *uniform) for n, uniform in enumerate(uniforms, len(variables)))
         tail = _MAIN.format(
             across=MAX_GROUPS_ACROSS,
@@ -79,16 +84,23 @@ class UserShader:
         source = head + _adapted(user_code) + tail
         self.code = Code(source, ceil_div(output.size, _THREADS), _THREADS, slots)
 
-    def explain(self, message: str) -> str:
-        """The compiler's complaints, with the lines of the user's code that they point to."""
-        complaints = []
-        for reason, line in re.findall(r"error: ([^\n]*)\n[^\n]*:(\d+):\d+", message):
-            number = int(line) - self._first_line
-            if 0 <= number < len(self._user_lines):
-                reason = f"line {number + 1}: {reason}\n    {self._user_lines[number].strip()}"
-            complaints.append(reason)
-        text = "\n".join(dict.fromkeys(complaints)) or message
-        return re.sub(rf"\btf_({'|'.join(_RENAMED)})\b", r"\1", text)
+    def explain(self, message: str, compiles: Callable[[str], bool]) -> str:
+        """The compiler's first complaint, with the line of the user's code that it is about."""
+        lines, first = self.code.source.split("\n"), self._first_line
+        if syntax := _SYNTAX_ERROR.search(message):
+            reason = syntax[1]
+            number = self.code.source.encode().count(b"\n", 0, int(syntax[2])) - first
+            number = min(number, len(self._user_lines) - 1)
+        else:
+            # An error of types comes with no place, but goes away with its statement.
+            reason = message.strip().splitlines()[-1].strip()
+            statements = (n for n, line in enumerate(self._user_lines) if ";" in line)
+            without = ((n, [*lines[: first + n], *lines[first + n + 1 :]]) for n in statements)
+            number = next((n for n, rest in without if compiles("\n".join(rest))), -1)
+        reason = re.sub(rf"\btf_({'|'.join(_RENAMED)})\b", r"\1", reason)
+        if number < 0:
+            return reason
+        return f"line {number + 1}: {reason}\n    {self._user_lines[number].strip()}"
 
 
 def _adapted(code: str) -> str:

@@ -68,7 +68,9 @@ _TEMPLATES: Templates = {
 _PROGRAM = """\
 {declarations}
 
-fn from_bits(bits: u32) -> f32 {{ return bitcast<f32>(bits); }}
+// The compiler cannot know that this is zero, so it cannot take `x * 0` or `x - x` to be zero.
+var<private> hidden_zero: u32;
+fn from_bits(bits: u32) -> f32 {{ return bitcast<f32>(bits | hidden_zero); }}
 fn magnitude(x: f32) -> u32 {{ return bitcast<u32>(x) & 0x7fffffffu; }}
 fn is_nan(x: f32) -> bool {{ return magnitude(x) > 0x7f800000u; }}
 fn saturated(x: f32) -> i32 {{
@@ -85,6 +87,7 @@ fn quotient(a: f32, b: f32) -> f32 {{
 fn main(@builtin(workgroup_id) cell: vec3<u32>, @builtin(local_invocation_index) member: u32) {{
 let group = i32(cell.y * {across}u + cell.x);
 let thread = i32(member);
+hidden_zero = cell.z;
 {skip_spare_groups}
 {body}
 }}
@@ -127,7 +130,9 @@ class WgslEmitter(Emitter):
         )
 
     def _declarations(self) -> Iterator[str]:
-        buffers = [(f"b{s.number}", self._element(s), written) for s, written in self.buffers.items()]
+        buffers = [
+            (f"b{s.number}", self._element(s), written) for s, written in self.buffers.items()
+        ]
         failure = [("failure", "i32", True)] if self.errors else []
         for binding, (name, element, is_written) in enumerate([*buffers, *failure]):
             space = f"storage, {'read_write' if is_written else 'read'}"
@@ -151,12 +156,14 @@ class WgslEmitter(Emitter):
         if constant.dtype == "int32":
             return f"i32({value})"
         (bits,) = struct.unpack("I", struct.pack("f", value))
-        is_plain = bits == 0 or 1e-37 < abs(value) < 1e38
+        is_plain = 1e-37 < abs(value) < 1e38
         return f"({value!r}f)" if is_plain else f"from_bits({bits:#x}u)"
 
     def operation(self, term: Scalar, operands: list[str]) -> str:
         if term.args[-1].dtype != "float32":
             return super().operation(term, operands)
+        if term.op in ("sub", "div") and term.args[0] is term.args[1]:
+            operands[1] = f"from_bits(bitcast<u32>({operands[1]}))"
         if term.op == "div" and not is_const(term.args[0], 1):
             return "quotient({}, {})".format(*operands)
         plain = super().operation(term, operands)
