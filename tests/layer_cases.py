@@ -35,6 +35,11 @@ def shared_and_nested(x):
     return tf.sequential([L.dense(2), L.dropout(0.5)])(twice(twice(x)))
 
 
+def twin_encoders(x):
+    encoder = tf.sequential([L.embedding(6, 3, mask_zero=True), L.lstm(2)])
+    return L.dot(1, normalize=True)([encoder(x), L.dense(2)(encoder(x))])
+
+
 def in_tfjs():
     """Pairs of an input, or the shape of its items, and a function that connects layers to it."""
     penalty = tf.regularizers.l2()
@@ -77,7 +82,7 @@ def in_tfjs():
             lambda x: L.dense(2)(L.flatten()(L.resizing(2, 3, interpolation="nearest")(x))),
             *(L.rescaling(2, offset=1), L.rescaling([1, 2, 3]), L.random_width(0.5)),
             *(L.random_flip(), L.random_rotation(0.1), L.random_zoom(0.1), L.random_contrast(0.1)),
-            *(L.random_translation(0.1, 0.1), L.random_brightness(0.1)),
+            *(L.random_translation(0.1, 0.1), L.random_brightness(0.1), L.random_height(0.5)),
         ],
         VOLUME: [
             *(L.conv3d(2, 2), L.conv3d_transpose(2, 2), L.max_pooling3d(), L.average_pooling3d()),
@@ -86,6 +91,8 @@ def in_tfjs():
     }
     return [
         *((shape, connect) for shape, group in groups.items() for connect in group),
+        (TOKENS, twin_encoders),
+        (TOKENS, after_masked_embedding(tf.sequential([L.gru(2), L.dense(1)]))),
         (TOKENS, L.category_encoding(6, output_mode="count")),
         (TOKENS, after_masked_embedding(L.dense(2), L.lstm(2), L.dense(2), L.softmax())),
         (TOKENS, after_masked_embedding(L.bidirectional(L.gru(2, return_sequences=True)))),

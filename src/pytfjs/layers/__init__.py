@@ -12,6 +12,7 @@ from pytfjs.layers.catalog.augmentation import (
     RandomBrightness,
     RandomContrast,
     RandomFlip,
+    RandomHeight,
     RandomRotation,
     RandomTranslation,
     RandomWidth,
@@ -131,6 +132,7 @@ random_contrast = RandomContrast
 random_rotation = RandomRotation
 random_translation = RandomTranslation
 random_zoom = RandomZoom
+random_height = RandomHeight
 random_width = RandomWidth
 
 simple_rnn_cell = SimpleRNNCell

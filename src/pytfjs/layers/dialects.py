@@ -34,6 +34,7 @@ _MERGES = ("Add", "Average", "Concatenate", "Maximum", "Minimum", "Multiply", "S
 _UNSUPPORTED = ("causal", "rms_scaling", "time_major")
 _IRRELEVANT = {
     *("autocast", "build_config", "fill_mode", "flash_attention", "implementation", "optional"),
+    *("batch_size", "input_dim", "input_shape"),
     *("renorm_momentum", "seed", "sparse", "synchronized", "use_cudnn", "value_range"),
 }
 

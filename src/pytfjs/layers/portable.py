@@ -155,12 +155,21 @@ def lacking_masks(network: Network) -> Iterator[str]:
         is_garbled = isinstance(layer, merging.Merge) or layer.is_model
         if y.is_masked and not is_garbled and (x in intact or not x.is_masked):
             intact.add(y)
+        meets_mask = any(tensor.is_masked for tensor in node.inputs)
         inner = layer.layer if isinstance(layer, Bidirectional) else layer
         is_zeroed = isinstance(inner, RNN) and inner.zero_output_for_mask and x.is_masked
         if (
             (isinstance(layer, TakesStates) and x not in intact)
             or (isinstance(layer, nonlinear.Softmax) and x.is_masked)
             or (isinstance(layer, GlobalAveragePooling1D) and layer.as_in_keras and x.is_masked)
+            or (_holds_mask_reader(layer) and not (layer.is_model and x in intact))
+            or (isinstance(layer, merging.Multiply) and layer.counts_if == "any" and meets_mask)
             or (is_zeroed and y in seen_at_padding)
         ):
             yield f"this use of masks (layer {layer.name!r})"
+
+
+def _holds_mask_reader(layer: Layer) -> bool:
+    parts = [] if isinstance(layer, TakesStates) else [part for _, part in layer.sublayers()]
+    readers = TakesStates | nonlinear.Softmax
+    return any(isinstance(part, readers) or _holds_mask_reader(part) for part in parts)

@@ -2,6 +2,7 @@
 
 from pytfjs.layers import constraints, initializers, regularizers, serialization
 from pytfjs.layers.catalog.inputs import input
+from pytfjs.layers.catalog.recurrent import RNN
 from pytfjs.layers.loading import load_layers_model
 from pytfjs.layers.model import LayersModel
 from pytfjs.layers.stack import Sequential
@@ -11,6 +12,7 @@ from pytfjs.layers.variables import LayerVariable
 model, sequential = LayersModel, Sequential
 
 __all__ = [
+    "RNN",
     "InputSpec",
     "LayerVariable",
     "LayersModel",

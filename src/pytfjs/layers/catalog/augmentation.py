@@ -1,7 +1,7 @@
 """Layers that vary pictures at random during training, and do nothing otherwise."""
 
 import math
-from typing import Literal, TypeAlias
+from typing import ClassVar, Literal, TypeAlias
 
 import pytfjs as tf
 from pytfjs.engine.tensor import Tensor
@@ -132,23 +132,37 @@ class RandomZoom(_Warp):
         return self.warped(images, (wide, 0, 0), (0, tall, 0))
 
 
-@built_in
-class RandomWidth(Augmentation):
-    """Stretches a whole batch by up to `factor` of its width. Each new width is compiled anew."""
-
+class _Stretch(Augmentation):
     factor: Range
     interpolation: Literal["bilinear", "nearest"] = "bilinear"
 
+    # 0 for the height, and 1 for the width.
+    side: ClassVar[int]
+
     def compute_output_shape(self, input_shape: FreeShape) -> FreeShape:
-        width_axis = 2 if self.data_format == "channels_last" else 3
-        return tuple(None if axis == width_axis else n for axis, n in enumerate(input_shape))
+        stretched = self.side + (1 if self.data_format == "channels_last" else 2)
+        return tuple(None if axis == stretched else n for axis, n in enumerate(input_shape))
 
     def varied(self, images: Tensor) -> Tensor:
-        height, width = images.shape[1:3]
-        low, high = ((1 + bound) * width for bound in _bounds(self.factor))
-        # Counting columns makes the width a data-dependent shape, which `jit` checks at each call.
-        columns = tf.where(tf.range(0, math.ceil(high)) + 0.5 < self.uniform([], low, high))
-        size = [height, max(len(columns), 1)]
+        size = list(images.shape[1:3])
+        low, high = ((1 + bound) * size[self.side] for bound in _bounds(self.factor))
+        # Counting pixels makes the size a data-dependent shape, which `jit` checks at each call.
+        pixels = tf.where(tf.range(0, math.ceil(high)) + 0.5 < self.uniform([], low, high))
+        size[self.side] = max(len(pixels), 1)
         if self.interpolation == "nearest":
             return tf.image.resize_nearest_neighbor(images, size)
         return tf.image.resize_bilinear(images, size)
+
+
+@built_in
+class RandomHeight(_Stretch):
+    """Stretches a whole batch by up to `factor` of its height. Each new size is compiled anew."""
+
+    side = 0
+
+
+@built_in
+class RandomWidth(_Stretch):
+    """Stretches a whole batch by up to `factor` of its width. Each new size is compiled anew."""
+
+    side = 1
