@@ -231,6 +231,17 @@ class Emitter:
             return self._x86_extreme(term, *operands)
         if term.op == "cast" and (term.args[0].dtype, term.dtype) == ("float32", "int32"):
             return self._truncated(term.args[0])
+        if (
+            term.op == "div"
+            and term.dtype == "int32"
+            and operands[1].lanes + operands[0].lanes
+            and not operands[1].is_literal
+        ):
+            # There is no vector division of integers, and that of doubles is exact for int32.
+            a, b = (self.apply("sitofp {t} {0} to {r}", "double", operand) for operand in operands)
+            return self.apply(
+                "fptosi {t} {0} to {r}", "i32", self.apply("fdiv {t} {0}, {1}", "double", a, b)
+            )
         name = f"to_{term.dtype}" if term.op == "cast" else term.op
         return self.apply(templates[name], element, *operands)
 

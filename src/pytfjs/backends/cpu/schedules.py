@@ -15,7 +15,7 @@ from pytfjs.backends.cpu.access import MAX_SHUFFLED_STRIDE
 from pytfjs.backends.cpu.packing import RESIDENT_ELEMENTS
 from pytfjs.backends.cpu.target import Target
 from pytfjs.backends.cpu.tiling import Tiling
-from pytfjs.compiler.index import Index
+from pytfjs.compiler.index import Index, variable
 from pytfjs.compiler.nest import Nest
 from pytfjs.compiler.reductions import outermost_reductions, steps_of
 from pytfjs.compiler.scalar import Scalar
@@ -28,7 +28,7 @@ from pytfjs.compiler.statements import (
     terms_in,
     varying_variables,
 )
-from pytfjs.compiler.terms import Rewriter, Term, walk
+from pytfjs.compiler.terms import Rewriter, Substitution, Term, walk
 from pytfjs.core.shapes import ceil_div
 
 # Recent cores of all three kinds start about this much in a cycle.
@@ -85,6 +85,10 @@ def _access_cost(access: _Access, axis: Index | None, lanes: int) -> float:
     """In plain loads."""
     stride = 0 if axis is None else access.address.stride(axis)
     is_masked = axis in access.guard.variables
+    if stride is None and axis is not None and axis.extent > 8 * lanes:
+        # Clamping and mirroring end near the edges, and between them tiles have their own code.
+        middle = variable(2, start=axis.extent // 2)
+        stride = Substitution({axis: middle})(access.address).stride(middle)
     if stride == 0 and not is_masked:
         return 1
     if stride == 1:

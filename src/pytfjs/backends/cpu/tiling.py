@@ -15,6 +15,7 @@ from operator import and_
 from typing import NamedTuple
 
 from pytfjs.backends.cpu.prefetch import tile_hints
+from pytfjs.compiler.edges import interior_of
 from pytfjs.compiler.fusion import guarded, with_guarded_reads
 from pytfjs.compiler.index import Index, as_index, clamp, greatest, least, variable
 from pytfjs.compiler.nest import Nest
@@ -126,7 +127,7 @@ class _Tile:
             return self._at(starts)
         if not self._nest.is_pure:
             return self._with_masked_end(axis, starts)
-        low, high = self._interior(axis)
+        low, high = interior_of(self._nest, axis)
         start, last = starts[axis], high - self._tiling.size(axis) + 1
         if (low <= 0 and last >= start.high) or last - low < self._tiling.size(axis):
             return self._at(starts)
@@ -150,18 +151,6 @@ class _Tile:
         )
         fits = start + size <= axis.extent
         return (If(fits, whole), If(~fits, masked))
-
-    def _interior(self, axis: Index) -> tuple[int, int]:
-        """The part of the axis in which every guard that depends on it holds."""
-        low, high = 0, axis.extent - 1
-        for term in walk(terms_in(self._nest.body)):
-            if term.op == "not_negative" and (stride := term.args[0].stride(axis)):
-                slack = (term.args[0] - axis * stride).low
-                if stride > 0:
-                    low = max(low, -(slack // stride))
-                else:
-                    high = min(high, slack // -stride)
-        return low, high
 
     def _at(self, starts: Mapping[Index, Index]) -> Block:
         tiling = self._tiling
