@@ -65,11 +65,12 @@ def nearest_integer(x: Scalar, factor: float) -> Scalar:
     return bitcast(fma(x, factor, 1.5 * 2**23), "int32") - 0x4B400000
 
 
-def _in_doublings(x: Scalar) -> tuple[Scalar, Scalar]:
-    """An integer `n` and a small `rest` such that `x` is `n * ln(2) + rest`."""
-    exponent = nearest_integer(x, math.log2(math.e))
+def _in_doublings(x: Scalar, correction: Scalar | None = None) -> tuple[Scalar, Scalar]:
+    """An integer `n` and a small `rest` such that `x + correction` is `n * ln(2) + rest`."""
+    exponent = nearest_integer(x if correction is None else x + correction, math.log2(math.e))
     whole = cast(exponent, "float32")
-    return exponent, fma(whole, -_LN2_LOW, fma(whole, -_LN2_HIGH, x))
+    rest = fma(whole, -_LN2_LOW, fma(whole, -_LN2_HIGH, x))
+    return exponent, rest if correction is None else rest + correction
 
 
 def _power_of_two(exponent: Scalar, bias: int = 127) -> Scalar:
@@ -79,8 +80,8 @@ def _power_of_two(exponent: Scalar, bias: int = 127) -> Scalar:
 def _exp(x: Scalar, halvings: int = 0, correction: Scalar | None = None) -> Scalar:
     """`exp(x + correction) / 2**halvings`."""
     # Past these bounds the result is 0 or infinity, which the scaling below then gives.
-    exponent, rest = _in_doublings(at_most(at_least(x, -104.0), 90.0))
-    series = polynomial(rest if correction is None else rest + correction, _EXP)
+    exponent, rest = _in_doublings(at_most(at_least(x, -104.0), 90.0), correction)
+    series = polynomial(rest, _EXP)
     # In two factors, since the whole power may be no normal float.
     biased = exponent + (254 - halvings)
     half = biased >> 1
@@ -193,20 +194,22 @@ def erf(x: Scalar) -> Scalar:
     return at_most(at_least(select(square > _ERF_LAST_SQUARE, x, ratio), -1.0), 1.0)
 
 
+def _short(x: Scalar) -> Scalar:
+    """The first 12 bits. The product of two such is exact, also where `fma` is not fused."""
+    return bitcast(bitcast(x, "int32") & -(2**12), "float32")
+
+
 def _fine_log(bits: Scalar) -> tuple[Scalar, Scalar]:
-    """The logarithm of a positive float as the sum of two floats, to about 30 bits."""
+    """The logarithm of a positive float, to about 30 bits, as a short float and the rest."""
     exponent, fraction = _any_in_octaves(bits)
     whole, inverse = cast(exponent, "float32"), 1 / (fraction + 2)
-    ratio = fraction * inverse
-    ratio_error = fma(-ratio, fraction, fma(ratio, -2, fraction)) * inverse
-    square = ratio * ratio
-    tail = fma(
-        square, fma(ratio, polynomial(square, _FINE_ATANH), 2 * ratio_error), 2 * ratio_error
-    )
-    lead = fma(whole, _LN2_HIGH, 2 * ratio)
-    rest = fma(whole, _LN2_HIGH, -lead) + 2 * ratio + fma(whole, _LN2_LOW, tail)
-    high = lead + rest
-    return high, rest - (high - lead)
+    ratio, divisor = _short(fraction * inverse), _short(fraction + 2)
+    missed = fma(-ratio, fraction - _short(divisor - 2), fma(-ratio, divisor, fraction)) * inverse
+    full = ratio + missed
+    tail = fma(full * full * full, polynomial(full * full, _FINE_ATANH), missed + missed)
+    lead, rest = fma(whole, _LN2_HIGH, ratio + ratio), fma(whole, _LN2_LOW, tail)
+    high = _short(lead + rest)
+    return high, fma(ratio, 2, fma(whole, _LN2_HIGH, -high)) + rest
 
 
 def power(base: Scalar, exponent: Scalar) -> Scalar:
@@ -216,8 +219,8 @@ def power(base: Scalar, exponent: Scalar) -> Scalar:
     # An exponent multiplies the logarithm's error up to a hundredfold, hence the second float.
     high, low = _fine_log(bits)
     high = _with_log_limits(abs(base), high)
-    product = exponent * high
-    error = fma(exponent, low, fma(exponent, high, -product))
+    product = _short(exponent) * high
+    error = fma(exponent, low, (exponent - _short(exponent)) * high)
     size = _exp(product, correction=select(abs(product) < 104, error, 0.0))
     is_whole = floor(exponent) == exponent
     is_one = (exponent == 0) | ((bits == 0x3F800000) & (is_whole | (base > 0)))
