@@ -71,7 +71,11 @@ def fill_like(g: Builder, x: Edge) -> Edge:
 
 @rule("Range")
 def count(g: Builder, *, start: Any, stop: Any, step: Any, dtype: DType) -> Edge:
-    return g.op("Range", *(g.cast(number, dtype) for number in (start, stop, step)))
+    numbers = [g.cast(number, dtype) for number in (start, stop, step)]
+    if g.node.attrs["step"] > 0:
+        return g.op("Range", *numbers)
+    # ONNX Runtime turns a gather by a range into a slice, where a stop of -1 means something else.
+    return g.op("Neg", g.op("Range", *(g.op("Neg", number) for number in numbers)))
 
 
 @rule("OneHot")

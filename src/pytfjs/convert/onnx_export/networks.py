@@ -152,6 +152,11 @@ def einsum(g: Builder, *tensors: Edge, equation: str) -> Edge:
     return g.op("Einsum", *tensors, equation=equation)
 
 
+@rule("LogSoftmax")
+def log_softmax(g: Builder, logits: Edge, *, axis: int) -> Edge:
+    return g.op("LogSoftmax", logits, axis=axis)
+
+
 @rule("Softmax")
 def softmax(g: Builder, logits: Edge, *, dim: int) -> Edge:
     return g.op("Softmax", logits, axis=dim)
