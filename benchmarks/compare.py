@@ -6,6 +6,8 @@ so that they meet the same machine and no spinning thread disturbs another.
 """
 
 import argparse
+import compileall
+import importlib.util
 import json
 import os
 import re
@@ -181,6 +183,8 @@ def show_means(table: dict[str, dict[str, dict]], runtimes: list[str]) -> None:
 
 def prepare(models: list[catalog.Model], args: argparse.Namespace) -> None:
     catalog.fetch(models)
+    # pip does this on installing, and has done it for the peers.
+    compileall.compile_dir(Path(importlib.util.find_spec("pytfjs").origin).parent, quiet=1)
     if {"tfjs-node", "tfjs-node-onednn"} & set(args.peers):
         peers.install_tfjs_node()
     if {"onnxruntime", "openvino"} & set(args.peers):

@@ -148,7 +148,7 @@ def test_an_ml5_side_file_orders_and_scales_the_columns_and_the_result(records, 
 def test_text_is_one_example_a_file_or_one_a_line(records, save_echo):
     save_echo([None], "string")
     Path("poem.txt").write_bytes("\ufeffone\r\n\r\ntwö\r\n".encode())
-    assert values(records("echo poem.txt")) == ["one\n\ntwö\n"]
+    assert values(records("echo poem.txt")) == ["one\n\ntwö"]
     by_line = records("echo poem.txt --lines")
     assert [(record["row"], record["outputs"]["y"]) for record in by_line] == [
         (1, "one"),

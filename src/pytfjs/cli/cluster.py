@@ -5,7 +5,9 @@ from __future__ import annotations
 import logging
 import os
 import pickle
+import sys
 from collections.abc import Iterator, Sequence
+from contextlib import contextmanager, redirect_stdout
 from typing import Any
 
 import ray
@@ -31,15 +33,7 @@ class _Worker:
 
 def run_on_ray(predictor: Predictor, files: Sequence[File]) -> Iterator[Outcome]:
     """The workers read the files themselves, so all need them at the same paths."""
-    # It joins a cluster and never starts one: that would open ports, and gain nothing over threads.
-    address = os.environ.get("RAY_ADDRESS") or "auto"
-    try:
-        ray.init(address, logging_level=logging.ERROR, log_to_driver=False)
-    except ConnectionError:
-        raise ValueError(
-            "found no Ray cluster: set RAY_ADDRESS, or start one with `ray start --head`"
-        ) from None
-    try:
+    with _connected():
         logging.getLogger("ray.data").setLevel(logging.ERROR)
         context = ray.data.DataContext.get_current()
         context.enable_progress_bars = False
@@ -59,5 +53,24 @@ def run_on_ray(predictor: Predictor, files: Sequence[File]) -> Iterator[Outcome]
         )
         for row in results.iter_rows():
             yield from pickle.loads(row["outcomes"])
-    finally:
-        ray.shutdown()
+
+
+@contextmanager
+def _connected() -> Iterator[None]:
+    """Join a cluster. Starting one would open ports, and gain nothing over threads."""
+    os.environ.setdefault("RAY_BACKEND_LOG_LEVEL", "fatal")
+    address = os.environ.get("RAY_ADDRESS") or "auto"
+    # Ray prints its notices to standard output, where the results are.
+    with redirect_stdout(sys.stderr):
+        try:
+            ray.init(address, logging_level=logging.ERROR, log_to_driver=False)
+        except ConnectionError:
+            raise ValueError(
+                "found no Ray cluster: set RAY_ADDRESS, or start one with `ray start --head`"
+            ) from None
+        try:
+            yield
+        except ray.exceptions.RayError as error:
+            raise tf.BackendError(f"Ray failed: {str(error).strip().splitlines()[-1]}") from error
+        finally:
+            ray.shutdown()

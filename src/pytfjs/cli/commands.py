@@ -101,7 +101,7 @@ _RANGE: dict[str, Any] = {"type": (float, float), "metavar": "LOW HIGH", "callba
 @click.option("--encoding", default="utf-8-sig", callback=_encoding, help="Default: UTF-8.")
 @click.option("--batch-size", type=_POSITIVE, metavar="N", help="Default: by the input's size.")
 @_backend
-@click.option("--ray", is_flag=True, help="Run on the Ray cluster at RAY_ADDRESS, or a local one.")
+@click.option("--ray", is_flag=True, help="Run on a Ray cluster: this one, or RAY_ADDRESS.")
 def predict(**options: Any) -> None:
     """Run a model on files, folders and globs: pictures, sound, CSV, text, .npy or .npz.
 

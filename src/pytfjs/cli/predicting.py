@@ -69,6 +69,7 @@ class Job:
         outcomes = run_on_ray(predictor, files) if self.ray else predictor(files)
         tally = _Tally()
         with progress(len(files)) as advance:
+            self._stdout = sys.stdout  # now that the bar has taken it over, and before Ray does
             results = tally.results_among(outcomes, advance)
             # An earlier output stays as it is until there is something to replace it with.
             for first in results:
@@ -117,10 +118,12 @@ class Job:
         if self.labels is None:
             return None
         try:
-            lines = self.labels.read_text(self.encoding).strip().split("\n")
+            lines = self.labels.read_text(self.encoding).split("\n")
         except UnicodeDecodeError as error:
             raise ValueError(f"{self.labels}: not {error.encoding} text; give --encoding") from None
         labels = [line.strip() for line in lines if line.strip()]
+        if not labels:
+            raise ValueError(f"{self.labels}: holds no labels")
         # Teachable Machine numbers the lines of its labels.txt.
         if all(label.startswith(f"{number} ") for number, label in enumerate(labels)):
             return tuple(label.split(" ", 1)[1] for label in labels)
@@ -176,7 +179,7 @@ class Job:
 
     def _opened(self, mode: str, encoding: str | None = None) -> AbstractContextManager[IO[Any]]:
         if self.output is None:
-            return nullcontext(sys.stdout)
+            return nullcontext(self._stdout)
         self.output.parent.mkdir(parents=True, exist_ok=True)
         return self.output.open(mode, encoding=encoding)
 

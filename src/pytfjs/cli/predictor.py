@@ -3,7 +3,9 @@
 from __future__ import annotations
 
 import itertools
+import math
 from collections.abc import Hashable, Iterable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from typing import Any
 
 import numpy as np
@@ -17,6 +19,8 @@ from pytfjs.cli.readers import Example, Reader
 # A batch has about this many input values. More would leave a processor's cache.
 _BATCH_ELEMENTS = {"cpu": 2**18, "other": 2**23}
 _MAX_BATCH = 256
+# How much each thread decodes at a time, in bytes and in files.
+_BURST_BYTES, _MAX_BURST = 2**23, 128
 
 
 class Predictor:
@@ -32,8 +36,7 @@ class Predictor:
 
     def __call__(self, files: Sequence[File]) -> Iterator[Outcome]:
         """An outcome for each example, in order."""
-        contents = tf.data.array(files).map(self.reader.read, workers=tf.thread_count() + 1)
-        for kind, group in itertools.groupby(itertools.chain.from_iterable(contents), _kind_of):
+        for kind, group in itertools.groupby(self._read_ahead(files), _kind_of):
             items: Iterator[Any] = group
             if kind is None:
                 yield from items
@@ -41,6 +44,25 @@ class Predictor:
             for first in items:
                 size = self._rows_at_once(first)
                 yield from self._run([first, *itertools.islice(items, size - 1)], size)
+
+    def _read_ahead(self, files: Sequence[File]) -> Iterator[Example | Failure]:
+        """The next files are decoded in a burst while the model starts on these.
+
+        Decoding a file for each one used would keep interrupting the model's threads, which wait
+        for each other after every layer; that measured a sixth slower.
+        """
+        shape = self.model.inputs[0].shape or ()
+        pixels = math.prod(size or _BURST_BYTES for size in shape[1:])
+        count = tf.thread_count() * min(max(_BURST_BYTES // pixels, 1), _MAX_BURST)
+        pool = ThreadPoolExecutor(tf.thread_count())
+        try:
+            upcoming = pool.map(self.reader.read, files[:count])
+            for start in range(count, len(files) + count, count):
+                current = list(upcoming)
+                upcoming = pool.map(self.reader.read, files[start : start + count])
+                yield from itertools.chain.from_iterable(current)
+        finally:
+            pool.shutdown(cancel_futures=True)
 
     def _rows_at_once(self, example: Example) -> int:
         if not example.is_row or not (self._fixed_batch or self._keeps_rows):

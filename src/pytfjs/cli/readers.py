@@ -119,9 +119,9 @@ class Reader:
 
     def _read_text(self, file: File) -> Iterator[Example]:
         with open(file.path, encoding=self.encoding) as text:
-            lines = ((n, line.rstrip("\n")) for n, line in enumerate(text, 1) if line.strip())
-            for row, content in lines if self.by_line else [(None, text.read())]:
-                yield Example(Origin(file, row), [self._as_row(np.array([content], object))])
+            for row, content in enumerate(text, 1) if self.by_line else [(None, text.read())]:
+                if content := content.rstrip():
+                    yield Example(Origin(file, row), [self._as_row(np.array([content], object))])
 
     def _read_sound(self, file: File) -> Iterator[Example]:
         import soundfile

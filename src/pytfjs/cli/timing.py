@@ -2,8 +2,9 @@
 
 from __future__ import annotations
 
+import re
 import time
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Callable, Mapping
 from typing import Any
 
@@ -64,7 +65,7 @@ def _timed(function: Callable[[], None]) -> float:
 def _kernel_times(run: Callable[[], None]) -> list[dict[str, Any]]:
     """Kernels of one name and shape together, the slowest first, at their best of a few runs."""
     totals: defaultdict[str, list[float]] = defaultdict(lambda: [0.0] * _PROFILED_RUNS)
-    calls: defaultdict[str, int] = defaultdict(int)
+    calls: Counter[str] = Counter()
     for attempt in range(_PROFILED_RUNS):
         for kernel in tf.time_kernels(run):
             totals[kernel.name][attempt] += kernel.seconds * 1000
@@ -92,5 +93,19 @@ def describe(figures: Mapping[str, Any], kernel_count: int) -> str:
             shown.append({"name": f"{len(rest)} others", **sums})
         total = sum(kernel["ms"] for kernel in kernels) or 1
         lines += ["", "       ms  share  calls  kernel"]
-        lines += [f"{k['ms']:9.3f}{k['ms'] / total:7.1%}{k['calls']:7}  {k['name']}" for k in shown]
+        for kernel in shown:
+            ms, name = kernel["ms"], _brief(kernel["name"])
+            lines.append(f"{ms:9.3f}{ms / total:7.1%}{kernel['calls']:7}  {name}")
     return "\n".join(lines)
+
+
+def _brief(name: str) -> str:
+    """Steps that run as one, counted, with the shape of the last.
+
+    >>> _brief("Conv2D [8, 8], Relu [8, 8], Conv2D [4, 4]")
+    '2 x Conv2D, Relu [4, 4]'
+    """
+    steps = re.findall(r"(\S+) (\[.*?\])", name)
+    counts = Counter(step for step, _ in steps)
+    listed = ", ".join(f"{count} x " * (count > 1) + step for step, count in counts.items())
+    return f"{listed} {steps[-1][1]}" if len(steps) > 1 else name
