@@ -2,14 +2,22 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping, Sequence
-from typing import TYPE_CHECKING, NamedTuple
+from collections.abc import Iterable, Mapping, Sequence
+from typing import TYPE_CHECKING, Any, NamedTuple
 
+import pytfjs as tf
 from pytfjs.engine.tensor import Tensor
 from pytfjs.engine.variable import Variable
 
+# Every model loads this module and few train, so the rest is imported when it is first needed.
 if TYPE_CHECKING:
     from pytfjs.io import ModelArtifacts
+    from pytfjs.train.callback import History
+    from pytfjs.train.optimizer import Optimizer
+    from pytfjs.train.trainer import Trainer
+
+# In model.json. TF.js refuses a whole model whose `trainingConfig` has something that it lacks.
+TFJS_KEY, OWN_KEY = "trainingConfig", "pytfjsTrainingConfig"
 
 
 class Pass(NamedTuple):
@@ -22,8 +30,28 @@ class Pass(NamedTuple):
     masks: Sequence[Tensor | None] = ()
 
 
+class Compilation(NamedTuple):
+    """As `compile` was given them."""
+
+    loss: Any
+    metrics: Any
+    loss_weights: Any
+
+
 class Trainable:
     """A model with `compile`, `fit` and `evaluate`. It needs no `__init__`."""
+
+    optimizer: Optimizer | None = None
+    history: History | None = None
+    """That of the last `fit`, also if it was interrupted."""
+    stop_training = False
+
+    _compilation: Compilation | None = None
+    _cached_trainer: Trainer | None = None
+    # The user's functions that a loaded model was compiled with, which its file could not hold.
+    _missing: Sequence[str] = ()
+    # The random state when the model was saved, and the seed of the program that loaded it.
+    _saved_randomness: tuple[tuple[int, int], int] | None = None
 
     # What a subclass defines
 
@@ -36,7 +64,7 @@ class Trainable:
         raise NotImplementedError
 
     def variables(self) -> Sequence[Variable]:
-        """Every weight. Those that are `trainable` learn, and optimizers keep them in this order."""
+        """Every weight. The `trainable` ones learn, and optimizers keep them in this order."""
         raise NotImplementedError
 
     def forward(self, inputs: Sequence[Tensor], training: bool) -> Pass:
@@ -46,13 +74,187 @@ class Trainable:
     def constrain(self, weight: Variable) -> None:
         """Assign a weight what its constraint allows. It is traced after each update."""
 
+    def checkpoint_options(self) -> dict[str, Any]:
+        """The options with which its `save` keeps the most of what resuming needs."""
+        return {"include_optimizer": True}
+
     # What a subclass calls
 
     def forget_steps(self) -> None:
         """After a change to what `forward` computes, or to which `variables` there are."""
+        self._cached_trainer = None
 
     def save_training(self, artifacts: ModelArtifacts, names: Mapping[Variable, str]) -> None:
         """Add the loss, metrics and optimizer to the artifacts, given the weights' names there."""
+        if self.optimizer is not None and self._compilation is not None:
+            from pytfjs.train.objective import by_position
+            from pytfjs.train.saved_state import write_state
+
+            # By position, since an output may have another name in the file.
+            compilation = by_position(self._compilation, self.output_names)
+            write_state(artifacts, names, self.optimizer, compilation)
 
     def load_training(self, artifacts: ModelArtifacts, names: Mapping[Variable, str]) -> None:
         """Compile as the artifacts say, if they do, and take over their optimizer's state."""
+        if artifacts.fields.get(TFJS_KEY) or artifacts.fields.get(OWN_KEY):
+            from pytfjs.train.saved_state import read_state
+
+            self.optimizer, compilation, random_state, self._missing = read_state(artifacts, names)
+            if self.optimizer is not None and not self._missing:
+                self.compile(self.optimizer, *compilation)
+            if random_state is not None:
+                self._saved_randomness = random_state, tf.get_random_state().seed
+
+    # Training
+
+    def compile(
+        self, optimizer: Optimizer | str, loss: Any, metrics: Any = None, loss_weights: Any = None
+    ) -> None:
+        """Choose how the model learns, and what is reported.
+
+        A loss or a metric is a name, as TF.js or Keras spells it, or a function of
+        `(y_true, y_pred)`. For several outputs, give one for all, a list, or a dict by name.
+
+        >>> model = tf.sequential([tf.layers.dense(units=1, input_shape=[1])])
+        >>> model.compile(tf.train.sgd(0.1), "mean_squared_error")
+        >>> history = model.fit([[0], [1], [2]], [1, 3, 5], epochs=200, verbose=0)
+        >>> round(model.predict([[10]]).item())
+        21
+        """
+        from pytfjs.train.optimizers import optimizer_for
+        from pytfjs.train.trainer import Trainer
+
+        compilation = Compilation(loss, metrics, loss_weights)
+        self._cached_trainer = trainer = Trainer(self, optimizer_for(optimizer), compilation)
+        self.optimizer, self._compilation = trainer.optimizer, compilation
+
+    @property
+    def loss(self) -> Any:
+        return self._compilation and self._compilation.loss
+
+    @property
+    def metrics(self) -> Any:
+        return self._compilation and self._compilation.metrics
+
+    @property
+    def metrics_names(self) -> list[str]:
+        """The names of the scores, in the order that `evaluate` gives them."""
+        return list(self._trainer().objective.scores) if self._compilation else []
+
+    def fit(
+        self,
+        x: Any,
+        y: Any,
+        *,
+        batch_size: int = 32,
+        epochs: int = 1,
+        verbose: int = 1,
+        callbacks: Any = None,
+        validation_split: float = 0.0,
+        validation_data: Any = None,
+        shuffle: bool = True,
+        class_weight: Any = None,
+        sample_weight: Any = None,
+        initial_epoch: int = 0,
+    ) -> History:
+        """Train on arrays, from `initial_epoch` until `epochs` are done.
+
+        Several inputs or targets go in a list, or in a dict by name. `validation_split` holds back
+        that share of the rows from the end; `validation_data` is `(x, y)`, `(x, y, sample_weight)`
+        or a dataset. `verbose` is 0 for silence, 1 for a progress bar and 2 for a line an epoch.
+        """
+        from pytfjs.train.epochs import run_epochs
+
+        trainer, span = self._trainer(), self._epochs(initial_epoch, epochs)
+        batches = trainer.layout.rows(x, y, sample_weight, class_weight, batch_size, shuffle)
+        validation = trainer.layout.validation(validation_data, batch_size, None, len(span))
+        if validation is None and validation_split:
+            batches, _ = batches.split(validation_split)
+            # Class weights steer training, and are no part of the validation's scores.
+            whole = trainer.layout.rows(x, y, sample_weight, None, batch_size, False)
+            _, validation = whole.split(validation_split)
+        return run_epochs(trainer, batches, validation, span, callbacks, verbose)
+
+    def fit_dataset(
+        self,
+        dataset: Iterable[Any],
+        *,
+        epochs: int = 1,
+        batches_per_epoch: int | None = None,
+        verbose: int = 1,
+        callbacks: Any = None,
+        validation_data: Any = None,
+        validation_batch_size: int = 32,
+        validation_batches: int | None = None,
+        class_weight: Any = None,
+        initial_epoch: int = 0,
+    ) -> History:
+        """Like `fit`, on any iterable of `(x, y)`, `(x, y, sample_weight)` or `{"xs": x, "ys": y}`.
+
+        An epoch is one pass over it, or else the next `batches_per_epoch` of endless passes.
+        """
+        from pytfjs.train.epochs import run_epochs
+
+        trainer, span = self._trainer(), self._epochs(initial_epoch, epochs)
+        batches = trainer.layout.stream(dataset, batches_per_epoch, len(span), class_weight)
+        validation = trainer.layout.validation(
+            validation_data, validation_batch_size, validation_batches, len(span)
+        )
+        return run_epochs(trainer, batches, validation, span, callbacks, verbose)
+
+    def train_on_batch(
+        self, x: Any, y: Any, sample_weight: Any = None, class_weight: Any = None
+    ) -> Any:
+        """Take one step. Gives the loss from before it, or a list of floats as `metrics_names`."""
+        trainer = self._trainer()
+        sums = trainer.train(trainer.layout.batch(x, y, sample_weight, class_weight))
+        values = list(trainer.logs_of(sums).values())
+        return values[0] if len(values) == 1 else values
+
+    def evaluate(
+        self,
+        x: Any,
+        y: Any,
+        *,
+        batch_size: int = 32,
+        verbose: int = 0,
+        sample_weight: Any = None,
+        return_dict: bool = False,
+    ) -> Any:
+        """The loss as a scalar tensor, or a list of them as `metrics_names`, or floats by name."""
+        trainer = self._trainer()
+        batches = trainer.layout.rows(x, y, sample_weight, None, batch_size, False)
+        return trainer.report(batches, verbose, return_dict)
+
+    def evaluate_dataset(
+        self,
+        dataset: Iterable[Any],
+        *,
+        batches: int | None = None,
+        verbose: int = 0,
+        return_dict: bool = False,
+    ) -> Any:
+        """Like `evaluate`, on all batches of a dataset or on its first `batches`."""
+        trainer = self._trainer()
+        return trainer.report(trainer.layout.head(dataset, batches, 1), verbose, return_dict)
+
+    def _trainer(self) -> Trainer:
+        if self.optimizer is None or self._compilation is None:
+            lost = f" (its file names {', '.join(map(repr, self._missing))}, but holds no code)"
+            raise ValueError(f"call the model's compile first{lost * bool(self._missing)}")
+        if self._cached_trainer is None or self._cached_trainer.optimizer is not self.optimizer:
+            self.compile(self.optimizer, *self._compilation)
+        assert self._cached_trainer is not None
+        return self._cached_trainer
+
+    def _epochs(self, initial_epoch: int, epochs: int) -> range:
+        from pytfjs.train.arguments import count
+
+        span = range(count("initial_epoch", initial_epoch, 0), count("epochs", epochs, 0))
+        if self._saved_randomness is not None and initial_epoch:
+            random_state, seed = self._saved_randomness
+            # Resumed training shuffles and drops out as it would have, unless it got a new seed.
+            if tf.get_random_state().seed == seed:
+                tf.set_random_state(random_state)
+        self._saved_randomness = None
+        return span

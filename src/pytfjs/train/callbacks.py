@@ -1,0 +1,153 @@
+"""`tf.callbacks`: ready-made callbacks."""
+
+from __future__ import annotations
+
+import math
+import os
+import warnings
+from dataclasses import dataclass
+from typing import Any, Literal, TypeAlias
+
+from pytfjs.engine.tensor import Tensor
+from pytfjs.engine.variable import Variable
+from pytfjs.train.arguments import amount, count, folded
+from pytfjs.train.callback import Callback
+from pytfjs.train.logs import Logs
+from pytfjs.train.tensorboard import TensorBoard, summary_file_writer
+
+__all__ = [
+    "early_stopping",
+    "model_checkpoint",
+    "reduce_lr_on_plateau",
+    "summary_file_writer",
+    "tensor_board",
+]
+
+Mode: TypeAlias = Literal["auto", "min", "max"]
+
+_HIGHER_IS_BETTER = ("acc", "accuracy", "precision", "recall", "r2score", "auc", "f1")
+
+
+class _Record:
+    """The best value of one score so far."""
+
+    def __init__(
+        self, monitor: str, mode: Mode, min_delta: float = 0, baseline: float | None = None
+    ) -> None:
+        if mode not in ("auto", "min", "max"):
+            raise ValueError(f"mode must be 'auto', 'min' or 'max', got {mode!r}")
+        rises = folded(monitor).endswith(_HIGHER_IS_BETTER) if mode == "auto" else mode == "max"
+        self._monitor, self._sign, self._margin = monitor, -1 if rises else 1, abs(min_delta)
+        self._best = math.inf if baseline is None else self._sign * baseline
+        # The epochs since the best one.
+        self.waited = 0
+
+    def is_beaten(self, logs: Logs[float]) -> bool:
+        try:
+            value = self._sign * logs[self._monitor]
+        except KeyError:
+            raise ValueError(
+                f"cannot monitor {self._monitor!r}: the logs have {list(logs)} "
+                "(val_ scores need validation_data or validation_split)"
+            ) from None
+        is_better = value < self._best - self._margin
+        self._best, self.waited = (value, 0) if is_better else (self._best, self.waited + 1)
+        return is_better
+
+
+@dataclass(eq=False)
+class EarlyStopping(Callback):
+    """Ends training once a score has not improved by `min_delta` for `patience` epochs.
+
+    With `restore_best_weights`, training ends with the weights of the best epoch.
+    """
+
+    monitor: str = "val_loss"
+    min_delta: float = 0
+    patience: int = 0
+    verbose: int = 0
+    mode: Mode = "auto"
+    baseline: float | None = None
+    restore_best_weights: bool = False
+
+    def __post_init__(self) -> None:
+        count("patience", self.patience, least=0)
+        self.on_train_begin(Logs())
+
+    def on_train_begin(self, logs: Logs[float]) -> None:
+        self.stopped_epoch = 0
+        self._record = _Record(self.monitor, self.mode, self.min_delta, self.baseline)
+        self._best_weights: list[tuple[Variable, Tensor]] = []
+
+    def on_epoch_end(self, epoch: int, logs: Logs[float]) -> None:
+        if self._record.is_beaten(logs):
+            if self.restore_best_weights:
+                self._best_weights = [(weight, weight.value) for weight in self.model.variables()]
+        elif self._record.waited >= self.patience:
+            self.stopped_epoch, self.model.stop_training = epoch, True
+            if self.verbose:
+                print(f"Stopping early after epoch {epoch + 1}")
+
+    def on_train_end(self, logs: Logs[float]) -> None:
+        for weight, value in self._best_weights:
+            weight.store(value)
+        self._best_weights = []
+
+
+@dataclass(eq=False)
+class ReduceLROnPlateau(Callback):
+    """Multiplies the learning rate by `factor` whenever a score stalls for `patience` epochs."""
+
+    monitor: str = "val_loss"
+    factor: float = 0.1
+    patience: int = 10
+    mode: Mode = "auto"
+    min_delta: float = 1e-4
+    min_lr: float = 0
+
+    def __post_init__(self) -> None:
+        amount("factor", self.factor, below=1)
+        count("patience", self.patience, least=0)
+
+    def on_train_begin(self, logs: Logs[float]) -> None:
+        if callable(self.model.optimizer.learning_rate):
+            raise ValueError("reduce_lr_on_plateau cannot change a rate that follows a schedule")
+        self._record = _Record(self.monitor, self.mode, self.min_delta)
+
+    def on_epoch_end(self, epoch: int, logs: Logs[float]) -> None:
+        rate = logs["learning_rate"] = self.model.optimizer.learning_rate
+        if not self._record.is_beaten(logs) and self._record.waited >= self.patience:
+            self.model.optimizer.learning_rate = min(rate, max(rate * self.factor, self.min_lr))
+            self._record.waited = 0
+
+
+class ModelCheckpoint(Callback):
+    """Saves the model with its optimizer after each epoch, or after those that are best so far.
+
+    `{epoch}` in the path becomes the number of epochs done, which is the `initial_epoch` to resume
+    with. Other options are those of `save`.
+    """
+
+    def __init__(
+        self,
+        path: str | os.PathLike[str],
+        monitor: str = "val_loss",
+        save_best_only: bool = False,
+        mode: Mode = "auto",
+        **options: Any,
+    ) -> None:
+        self.path = os.fspath(path)
+        self._record = _Record(monitor, mode) if save_best_only else None
+        self._options = options
+
+    def on_epoch_end(self, epoch: int, logs: Logs[float]) -> None:
+        if not math.isfinite(logs["loss"]):
+            warnings.warn(f"the loss is {logs['loss']}, so no checkpoint is saved", stacklevel=1)
+        elif self._record is None or self._record.is_beaten(logs):
+            has_fields = "{epoch" in self.path
+            path = self.path.format(**logs, epoch=epoch + 1) if has_fields else self.path
+            self.model.save(path, **self.model.checkpoint_options() | self._options)
+
+
+early_stopping, reduce_lr_on_plateau = EarlyStopping, ReduceLROnPlateau
+model_checkpoint, tensor_board = ModelCheckpoint, TensorBoard
