@@ -164,9 +164,9 @@ def test_topk_is_a_stable_sort_with_nan_last(shape, k):
     x[..., ::5] = np.nan
     x[..., 1] = -np.inf
     order = np.argsort(-x, kind="stable")[..., :k]
-    values, indices = tf.jit(lambda x: tf.topk(x, k))(x)
-    assert_close(indices, order, rtol=0)
-    assert_close(values, np.take_along_axis(x, order, -1))
+    for values, indices in (tf.topk(x, k), tf.jit(lambda x: tf.topk(x, k))(x)):
+        assert_close(indices, order, rtol=0)
+        assert_close(values, np.take_along_axis(x, order, -1))
 
 
 def test_topk_keeps_the_least_int32_apart_from_padding():

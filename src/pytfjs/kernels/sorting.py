@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from functools import partial
 from typing import Literal, NamedTuple
 
@@ -31,7 +31,8 @@ from pytfjs.compiler.language import (
 from pytfjs.compiler.scalar import INT32_MAX, INT32_MIN
 from pytfjs.compiler.transcendental import INFINITY_BITS, magnitude_bits
 from pytfjs.core.dtypes import HostArray
-from pytfjs.core.shapes import ceil_div, round_up
+from pytfjs.core.registry import Attrs
+from pytfjs.core.shapes import Spec, ceil_div, round_up
 from pytfjs.kernels.registration import kernel
 from pytfjs.kernels.unary import require_real
 
@@ -209,14 +210,28 @@ def _key_of(value: Scalar) -> Scalar:
     return select(size > INFINITY_BITS, INT32_MIN, select(bitcast(value, "int32") < 0, -size, size))
 
 
+def _falling_order_in_numpy(x: HostArray) -> HostArray:
+    if x.size <= _LONGEST_COUNTED:
+        return (-x if x.dtype == np.float32 else ~x).argsort(kind="stable")
+    keys = x
+    if x.dtype == np.float32:
+        keys = np.where(np.isnan(x), INT32_MIN, abs(x).view(np.int32) * np.where(x < 0, -1, 1))
+    # With the position in its low half, a key needs no stable sort, and only that one is slow.
+    return np.sort(~keys.astype(np.int64) << 32 | np.arange(x.shape[-1])).astype(np.int32)
+
+
+def _sorts_long_rows(inputs: Sequence[Spec], outputs: Sequence[Spec], _attrs: Attrs) -> bool:
+    return inputs[0].shape[-1] > _LONGEST_COUNTED and 16 * outputs[0].size > inputs[0].size
+
+
 def _top_k_in_numpy(x: HostArray, k: int = 1, sorted: bool = True) -> tuple[HostArray, HostArray]:
     if not sorted and k == x.shape[-1]:
         return x, np.broadcast_to(np.arange(k), x.shape)
-    positions = (-x if x.dtype == np.float32 else ~x).argsort(kind="stable")[..., :k]
+    positions = _falling_order_in_numpy(x)[..., :k]
     return x[positions] if x.ndim == 1 else np.take_along_axis(x, positions, -1), positions
 
 
-@kernel("TopK", _top_k_in_numpy)
+@kernel("TopK", _top_k_in_numpy, is_view=_sorts_long_rows)
 def top_k(x: Array, *, k: int = 1, sorted: bool = True) -> tuple[Array, Array]:
     require_real("x", x)
     if not x.rank or not 0 <= k <= x.shape[-1]:
