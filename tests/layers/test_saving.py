@@ -118,3 +118,16 @@ def test_a_registered_class_loads_under_its_class_name():
     files = tf.sequential([Shift(by=3, input_shape=[1])]).save({})
     assert "ShiftInTest" in json.dumps(tf.io.read_artifacts(files).topology)
     assert tf.load_layers_model(files).predict(np.ones((1, 1))).array() == [[4]]
+
+
+@pytest.mark.parametrize("for_tfjs", [True, False])
+def test_training_resumes_where_it_was_saved(for_tfjs):
+    scaling = L.normalization(mean=[1, 2], variance=[4, 9], input_shape=[2])
+    model = tf.sequential([scaling, L.dense(2, activation="hard_swish")])
+    model.compile(optimizer=tf.train.adam(0.1), loss="mean_squared_error")
+    x, y = normal(4, 2), normal(4, 2, seed=1)
+    model.train_on_batch(x, y)
+    loaded = tf.load_layers_model(model.save({}, include_optimizer=True, for_tfjs=for_tfjs))
+    for each_model in (model, loaded):
+        each_model.train_on_batch(x, y)
+    assert_close(loaded.predict(x), model.predict(x))

@@ -76,3 +76,24 @@ def test_random_width_varies_between_calls_of_a_compiled_function():
     layer = L.random_width(0.25, seed=1)
     stretched = tf.jit(lambda x: layer(x, training=True))
     assert {stretched(RAMP).shape[2] for _ in range(20)} == {3, 4, 5}
+
+
+def one_weight(value, **options):
+    return L.dense(1, use_bias=False, weights=[[[value]]], **options)
+
+
+def test_penalties_add_to_the_loss_and_activity_counts_per_row():
+    l1 = tf.regularizers.l1
+    layer = one_weight(2, kernel_regularizer=l1(l1=10), activity_regularizer=l1(l1=100))
+    model = tf.sequential([tf.input([1]), tf.sequential([layer])])
+    model.compile(optimizer="sgd", loss="mean_squared_error")
+    assert float(model.train_on_batch([[1], [3]], [[2], [6]])) == 10 * 2 + 100 * (2 + 6) / 2
+
+
+def test_fit_builds_the_model_keeps_to_constraints_and_leaves_frozen_layers():
+    model = tf.sequential(
+        [one_weight(1, trainable=False), one_weight(1, kernel_constraint="non_neg")]
+    )
+    model.compile(optimizer=tf.train.sgd(1), loss="mean_squared_error")
+    model.fit([[1]], [[-5]], verbose=0)
+    assert [layer.kernel.item() for layer in model.layers] == [1, 0]

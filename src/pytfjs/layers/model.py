@@ -205,6 +205,9 @@ class LayersModel(Layer, Trainable):
         if isinstance(weight, LayerVariable) and weight.constraint is not None:
             weight.write(weight.read())
 
+    def checkpoint_options(self) -> dict[str, Any]:
+        return super().checkpoint_options() | {"for_tfjs": False}
+
     # Predicting
 
     def predict(self, x: Any, batch_size: int | None = None) -> Any:

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+import pytfjs as tf
 from pytfjs.core.cache import BoundedCache
 from pytfjs.engine.convert import as_tensor
 from pytfjs.engine.jit import jit
@@ -18,9 +19,10 @@ from pytfjs.layers.symbolic import SymbolicTensor, alone_or_list, leaves_of, sha
 if TYPE_CHECKING:
     from pytfjs.layers.model import LayersModel
 
-# A batch has at least TF.js's 32 rows, and more while its tensors stay this small.
-_MIN_BATCH = 32
-_ELEMENTS_PER_BATCH = 2**18
+# A batch's usual rows, and the size of its widest tensor up to which it takes more: the host wants
+# its caches to hold that, and a device wants few launches.
+_HOST_BATCH, _DEVICE_BATCH = (32, 2**18), (64, 2**24)
+_MAX_ELEMENTS_PER_BATCH = 2**27
 
 
 class Predictor:
@@ -51,12 +53,16 @@ class Predictor:
         if count <= rows or per_thread.state.tapes or per_thread.state.tracer:
             return self.compiled(*inputs)
         check_inputs(inputs, self._inputs)
-        arrays = [np.asarray(x) for x in inputs]
+        on_host = backend().data_type is np.ndarray
+        whole = [np.asarray(x) for x in inputs] if on_host else inputs
         batches = [
-            list(leaves_of(self.compiled(*[array[start : start + rows] for array in arrays])))
+            list(leaves_of(self.compiled(*[x[start : start + rows] for x in whole])))
             for start in range(0, count, rows)
         ]
-        return alone_or_list([from_host(np.concatenate(y)) for y in zip(*batches, strict=True)])
+        parts = zip(*batches, strict=True)
+        return alone_or_list(
+            [from_host(np.concatenate(y)) if on_host else tf.concat(y) for y in parts]
+        )
 
     def _rows_for(self, inputs: Sequence[Any]) -> int:
         check_inputs(inputs, self._inputs)
@@ -71,7 +77,9 @@ class Predictor:
         widest = max(1, *sizes)
         if not backend().gains_from_batches(widest, self._model.count_params()):
             return 1
-        return max(_MIN_BATCH, 1 << (_ELEMENTS_PER_BATCH // widest).bit_length() >> 1)
+        usual, filling = _HOST_BATCH if backend().data_type is np.ndarray else _DEVICE_BATCH
+        rows = min(max(usual, filling // widest), max(_MAX_ELEMENTS_PER_BATCH // widest, 1))
+        return 1 << (rows.bit_length() - 1)
 
 
 def _tensors(model: Any) -> list[SymbolicTensor]:

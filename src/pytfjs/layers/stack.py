@@ -64,6 +64,14 @@ class Sequential(LayersModel):
     def layers(self) -> list[Layer]:
         return list(self._layers)
 
+    @property
+    def input_names(self) -> list[str]:
+        return super().input_names if self.built else [f"{x.name}_input" for x in self._layers[:1]]
+
+    @property
+    def output_names(self) -> list[str]:
+        return [layer.name for layer in self._layers[-1:]]
+
     def add(self, layer: Layer | SymbolicTensor) -> None:
         """Put a layer on top. The first may also be a `tf.input`."""
         if isinstance(layer, SymbolicTensor) and isinstance(layer.source_layer, InputLayer):
@@ -95,6 +103,7 @@ class Sequential(LayersModel):
             for layer in self._layers:
                 self._connect(layer)
             self.built = self._is_settled = True
+            self._forget_network()
 
     def predict(self, x: Any, batch_size: int | None = None) -> Any:
         if not self.built:

@@ -134,4 +134,4 @@ class CenterCrop(_ToSize):
         left = spare // 2 or spare
         box = [top / height, left / width, (top + size[0]) / height, (left + size[1]) / width]
         which = tf.range(0, len(x), 1, "int32")
-        return tf.image.crop_and_resize(x, [box] * len(x), which, size, "nearest")
+        return tf.image.crop_and_resize(x, tf.tile([box], [len(x), 1]), which, size, "nearest")
