@@ -140,7 +140,7 @@ def pictures(x):
 
 @saved(ROWS)
 def things_that_are_found(x):
-    kept = tf.gather(x, tf.image.non_max_suppression(x, x[:, 0], 3))
+    kept = tf.gather(x, tf.image.non_max_suppression(x, x[:, 0], 5))
     return kept + tf.ones([kept.shape[0], 1]), tf.where(x > 0)
 
 

@@ -154,3 +154,11 @@ def test_threads_and_processes_can_share_a_model():
 
 def test_gradients_flow_through_a_model():
     assert_close(tf.grad(affine().load().predict)(tf.tensor([[1, 1]])), [[2, 3]])
+
+
+def test_a_disposed_model_says_so():
+    model = affine().load()
+    model.predict([[1, 2]])
+    model.dispose()
+    with pytest.raises(ValueError, match="disposed"):
+        model.predict([[1, 2]])

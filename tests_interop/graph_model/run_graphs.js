@@ -9,6 +9,15 @@ const toTensor = ({values, shape, dtype}) =>
   tf.tensor(dtype === 'float32' ? values.map((v) => NUMBERS[v] ?? Number(v)) : values, shape, dtype);
 const fromTensor = (t) => ({shape: t.shape, dtype: t.dtype, values: Array.from(t.dataSync(), String)});
 
+function predict(model, inputs) {
+  try {
+    return model.predict(inputs);
+  } catch (error) {
+    if (!error.message.includes('executeAsync')) throw error;
+    return model.predictAsync(inputs);
+  }
+}
+
 async function run(folder) {
   const read = (name) => fs.readFileSync(path.join(folder, name));
   const json = JSON.parse(read('model.json'));
@@ -17,7 +26,7 @@ async function run(folder) {
     {weightsManifest: [], ...json}, new Uint8Array(Buffer.concat(shards)).buffer]);
   const results = [];
   for (const call of JSON.parse(read('inputs.json'))) {
-    const result = await model.predictAsync(call.map(toTensor));
+    const result = await predict(model, call.map(toTensor));
     const tensors = result instanceof tf.Tensor ? [result] : Object.values(result);
     results.push(tensors.map(fromTensor));
   }

@@ -49,6 +49,7 @@ class GraphModel:
         """The values of the graph's Const nodes, by name."""
         self._variables = dict(variables)
         self.weights.update(variables)
+        self._is_disposed = False
         self._routes: BoundedCache[Any, _Route] = BoundedCache(MAX_ROUTES)
         with self._naming_the_file(), eagerly():
             self._build(artifacts.topology or {}, artifacts.fields)
@@ -120,6 +121,12 @@ class GraphModel:
         return {definition["name"]: definition["op"] for definition in definitions}
 
     @property
+    def model_version(self) -> str:
+        """The GraphDef's producer and minimum consumer, such as "175.12"."""
+        versions = (self.artifacts.topology or {}).get("versions") or {}
+        return f"{versions.get('producer', 0)}.{versions.get('minConsumer', 0)}"
+
+    @property
     def metadata(self) -> Any:
         """The file's `userDefinedMetadata`."""
         return self.artifacts.fields.get("userDefinedMetadata")
@@ -175,6 +182,8 @@ class GraphModel:
         )
 
     def _find_route(self, names: tuple[str, ...] | int, outputs: tuple[str, ...] | None) -> _Route:
+        if self._is_disposed:
+            raise ValueError("the model has been disposed")
         signature = self._signature
         keys = signature.positional(names) if isinstance(names, int) else names
         arguments = [signature.find(key, signature.inputs) for key in keys]
@@ -234,6 +243,15 @@ class GraphModel:
         `tf.io.write_artifacts`.
         """
         return write_artifacts(self.to_artifacts(), target, **options)
+
+    def dispose(self) -> None:
+        """Free the weights and the compiled code now. Dropping the last reference does the same."""
+        for weight in self.weights.values():
+            weight.dispose()
+        self._routes.clear()
+        self._program = Program({})
+        self.artifacts = dataclasses.replace(self.artifacts, weights={})
+        self._is_disposed = True
 
     def __reduce__(self) -> tuple[Any, ...]:
         return GraphModel, (self.artifacts, self._variables)
