@@ -57,7 +57,9 @@ class GraphModel:
     def _build(self, topology: Mapping[str, Any], fields: Mapping[str, Any]) -> None:
         self._program = program = Program(self.weights)
         self._nodes, unread = program.add_graph(topology)
-        with reading(lambda: "modelInitializer or userDefinedMetadata"):
+        with reading(lambda: "versions, modelInitializer or userDefinedMetadata"):
+            versions = topology.get("versions") or {}
+            self.model_version = f"{versions.get('producer', 0)}.{versions.get('minConsumer', 0)}"
             initializer = fields.get("modelInitializer") or {}
             setup = program.add_graph(initializer) if initializer.get("node") else None
             metadata = self.metadata or {}
@@ -119,12 +121,6 @@ class GraphModel:
         """The op of each node, by the name that `execute` takes."""
         definitions = (self.artifacts.topology or {})["node"]
         return {definition["name"]: definition["op"] for definition in definitions}
-
-    @property
-    def model_version(self) -> str:
-        """The GraphDef's producer and minimum consumer, such as "175.12"."""
-        versions = (self.artifacts.topology or {}).get("versions") or {}
-        return f"{versions.get('producer', 0)}.{versions.get('minConsumer', 0)}"
 
     @property
     def metadata(self) -> Any:

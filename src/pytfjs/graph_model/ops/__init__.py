@@ -1,5 +1,17 @@
-"""The graph ops. Most are one kernel, by the table; the later modules hold the exceptions."""
+"""The graph ops. Most are one kernel, by the table; the other modules hold the exceptions."""
 
-# isort: off
+# The table comes first, since some exceptions replace an entry of it.
 from pytfjs.graph_model.ops import tabled
-from pytfjs.graph_model.ops import arrays, control, lists, networks, plumbing, random, tables
+
+# isort: split
+from pytfjs.graph_model.ops import (
+    arithmetic,
+    control,
+    finding,
+    lists,
+    movement,
+    networks,
+    plumbing,
+    random,
+    tables,
+)

@@ -1,0 +1,105 @@
+"""Ops that move elements, and differ from their kernels in more than the spelling."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from pytfjs.core.dtypes import HostArray
+from pytfjs.core.shapes import normalize_axes
+from pytfjs.engine.dispatch import run, run_many
+from pytfjs.engine.tensor import Tensor
+from pytfjs.graph_model.attributes import PartialShape, fits
+from pytfjs.graph_model.registry import Ints, Operation, Pairs, binder, check_inputs, graph_op
+from pytfjs.graph_model.topology import Node
+from pytfjs.kernels.registration import host_kernel
+from pytfjs.ops import basic
+
+if TYPE_CHECKING:
+    from pytfjs.graph_model.program import Program
+
+
+@graph_op("Squeeze")
+def squeeze(x: Tensor, *, squeeze_dims: Ints = (), axis: Ints = ()) -> Tensor:
+    ones = [position for position, size in enumerate(x.shape) if size == 1]
+    dropped = normalize_axes(axis or squeeze_dims or ones, x.rank)
+    if not set(dropped) <= set(ones):
+        raise ValueError(f"only axes of size 1 can be squeezed, got axes {list(dropped)}")
+    return run("Reshape", x, shape=tuple(n for a, n in enumerate(x.shape) if a not in dropped))
+
+
+@graph_op("EnsureShape")
+def ensure_shape(x: Tensor, given: PartialShape = None, *, shape: PartialShape = None) -> Tensor:
+    """TensorFlow has the shape as an attribute, and TF.js as an input."""
+    wanted = shape if given is None else given
+    if wanted is not None and not fits(x.shape, wanted):
+        raise ValueError(f"the shape must be {list(wanted)}")
+    return x
+
+
+@graph_op("Pad")
+def pad(x: Tensor, paddings: Pairs, *, constant_value: float = 0) -> Tensor:
+    return run("PadV2", x, paddings=paddings, constant_value=constant_value)
+
+
+@graph_op("Pack")
+def pack(first: Tensor, *others: Tensor, axis: int = 0) -> Tensor:
+    """TF.js lets the shapes differ by axes of size 1."""
+    fitted = (
+        basic.reshape(x, first.shape)
+        if x.shape != first.shape and squeeze(x).shape == squeeze(first).shape
+        else x
+        for x in others
+    )
+    return run("Pack", first, *fitted, axis=axis)
+
+
+@host_kernel("ValidText", lambda x: x)
+def valid_text(x: HostArray) -> HostArray:
+    """Each byte that is no part of a UTF-8 character becomes the replacement character."""
+    texts = x.reshape(-1).tolist()
+    if b"".join(texts).isascii():
+        return x
+    valid = [text if text.isascii() else text.decode(errors="replace").encode() for text in texts]
+    return np.array(valid, object).reshape(x.shape)
+
+
+def _joined(tensors: Sequence[Tensor], axis: int) -> Tensor:
+    """TF.js joins strings as text. A model that splits characters into bytes shows the effect."""
+    y = run("Concat", *tensors, axis=axis)
+    return (
+        run("ValidText", y) if y.dtype == "string" and sum(x.size > 0 for x in tensors) > 1 else y
+    )
+
+
+@graph_op("Concat")
+def concat(axis: int, *tensors: Tensor) -> Tensor:
+    return _joined(tensors, axis)
+
+
+@binder("ConcatV2")
+def concat_with_axis_last(node: Node, _: Program) -> Operation:
+    check_inputs(node, 2, None)
+    return Operation(lambda *xs: _joined(xs[:-1], xs[-1]), readers={len(node.inputs) - 1: int})
+
+
+@graph_op("Split", results=None)
+def split(axis: int, x: Tensor, *, num_split: int = 1) -> list[Tensor]:
+    return run_many("SplitV", x, num_or_size_splits=num_split, axis=axis)
+
+
+@graph_op("Gather")
+def gather(x: Tensor, indices: Tensor) -> Tensor:
+    return run("GatherV2", x, basic.cast(indices, "int32"))
+
+
+@graph_op("Reverse")
+def reverse(x: Tensor, dims: Ints) -> Tensor:
+    return run("Reverse", x, dims=tuple(axis for axis, is_chosen in enumerate(dims) if is_chosen))
+
+
+@graph_op("SparseToDense")
+def sparse_to_dense(indices: Tensor, shape: Ints, values: Tensor, default: Tensor) -> Tensor:
+    return basic.sparse_to_dense(indices, values, shape, basic.cast(default, values.dtype))
