@@ -13,7 +13,7 @@ from pytfjs.graph_model.export.free_sizes import trace_with_free_sizes
 from pytfjs.graph_model.model import GraphModel
 from pytfjs.graph_model.signature import TensorInfo
 from pytfjs.io import Target, write_artifacts
-from pytfjs.train.trainable import Pass, Trainable
+from pytfjs.train.trainable import OWN_KEY, TFJS_KEY, Pass, Trainable
 
 
 class TunedGraphModel(Trainable):
@@ -24,7 +24,7 @@ class TunedGraphModel(Trainable):
     ) -> None:
         if head is not None and not isinstance(head, Trainable):
             raise TypeError("fine_tune: head must be a layers model, such as tf.sequential([...])")
-        self.head = head
+        self.head: Any = head
         self.weights = {
             name: Variable(base.weights[name], name=name)
             for name in _chosen(base, weights, outputs)
@@ -33,12 +33,16 @@ class TunedGraphModel(Trainable):
         if not self.weights and head is None:
             raise ValueError("fine_tune: nothing would learn; choose weights, or give a head")
         artifacts = base.to_artifacts(outputs)
+        # The state of earlier training is out of date after the first step of this one.
+        artifacts.optimizer_weights = {}
+        for key in (TFJS_KEY, OWN_KEY):
+            artifacts.fields.pop(key, None)
         self.graph = GraphModel(artifacts, self.weights)
         """The graph up to the chosen outputs, with the weights' present values."""
-        if head is None:
-            self.load_training(artifacts, self._names())
-        elif not head.built:
-            head.build_for(self._feature_shape())
+        if head is None and not outputs:
+            self.load_training(base.artifacts, self._names())
+        elif head is not None and not self.head.built:
+            self.head.build_for(self._feature_shape())
 
     def _feature_shape(self) -> tuple[int | None, ...]:
         if len(self.graph.outputs) > 1 or any(info.shape is None for info in self.inputs):
@@ -81,6 +85,9 @@ class TunedGraphModel(Trainable):
     def constrain(self, weight: Variable) -> None:
         if self.weights.get(weight.name) is not weight:
             self.head.constrain(weight)
+
+    def checkpoint_options(self) -> dict[str, Any]:
+        return {"include_optimizer": self.head is None}
 
     def predict(self, inputs: Any) -> Any:
         """Takes what `GraphModel.predict` takes."""
