@@ -152,7 +152,7 @@ class Emitter(ABC):
         )
 
     def _loop(self, loop: For) -> None:
-        start, stop, counter = self._text(loop.start), self._text(loop.stop), self._name("i")
+        start, stop, counter = self._text(loop.start), self._text(loop.stop), self._name("turn")
         self._forget_changes(loop.body)
         with self._scope() as lines:
             self._known[loop.variable] = Value(counter)

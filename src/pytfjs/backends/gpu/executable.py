@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 import time
 from collections.abc import Iterable, Sequence
 from typing import Any
@@ -9,13 +10,13 @@ from typing import Any
 import numpy as np
 
 from pytfjs.backends.gpu.device import Block, Dispatch
-from pytfjs.backends.gpu.launches import Launch, Launches, flattened, schedule_graph
+from pytfjs.backends.gpu.launches import Launch, Launches, Loop, flattened, schedule_graph
 from pytfjs.backends.gpu.memory import GpuArray, Lease, Pool, share_blocks, uploaded
 from pytfjs.compiler.layout import Buffer
 from pytfjs.core.backend import Executable, KernelTime, Runner
 from pytfjs.core.graph import Graph
 
-_TIMED_REPEATS = 50
+_TIMED_SECONDS, _MOST_REPEATS = 0.05, 16
 
 
 def _buffers_in(launches: Launches) -> list[Buffer]:
@@ -69,17 +70,27 @@ class _Sequence:
     def time(self, blocks: list[Block]) -> list[KernelTime]:
         device, leases = self._pool.device, self._leases()
         blocks = blocks + [lease.block for lease in leases]
+
+        def seconds(part: Launch | Loop, repeats: int, submissions: int) -> float:
+            recording = device.record(self._dispatches(flattened([part])) * repeats)
+            if isinstance(part, Launch):
+                recording.run(blocks)
+            device.wait()
+            start = time.perf_counter()
+            for _ in range(submissions):
+                recording.run(blocks)
+            device.wait()
+            return (time.perf_counter() - start) / (repeats * submissions)
+
         times = []
         for part in self.launches:
-            # A loop cannot run twice, since the launches before it set its counter.
-            name, repeats = (part.name, _TIMED_REPEATS) if isinstance(part, Launch) else ("Scan", 1)
-            recording = device.record(self._dispatches(flattened([part])) * repeats)
-            for _ in range(min(repeats, 2)):
-                device.wait()
-                start = time.perf_counter()
-                recording.run(blocks)
-                device.wait()
-            times.append(KernelTime(name, (time.perf_counter() - start) / repeats))
+            once = seconds(part, 1, 1)
+            if isinstance(part, Loop):
+                # It cannot run again, since the launches before it set its counter.
+                times.append(KernelTime("Scan", once))
+            else:
+                count = min(math.isqrt(int(_TIMED_SECONDS / once)) + 1, _MOST_REPEATS)
+                times.append(KernelTime(part.name, seconds(part, count, count)))
         return times
 
 

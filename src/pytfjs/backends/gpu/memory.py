@@ -42,6 +42,8 @@ class Pool:
         self.device = device
         self._idle: dict[int, list[Block]] = defaultdict(list)
         self._scratch: list[Lease] = []
+        # Else the garbage collector would finalise a block along with a lease in a cycle.
+        self._blocks: set[Block] = set()
 
     def bytes_for(self, size: int, dtype: DType) -> int:
         """The size of the block for so many elements. There are eight sizes to an octave."""
@@ -51,7 +53,9 @@ class Pool:
     def lease(self, size: int) -> Lease:
         """`size` comes from `bytes_for`."""
         idle = self._idle[size]
-        return Lease(idle.pop() if idle else self._allocate(size), idle)
+        block = idle.pop() if idle else self._allocate(size)
+        self._blocks.add(block)
+        return Lease(block, idle)
 
     def _allocate(self, size: int) -> Block:
         if sum(bytes * len(blocks) for bytes, blocks in self._idle.items()) > _MAX_IDLE_BYTES:
@@ -67,7 +71,8 @@ class Pool:
     def _free_idle(self) -> None:
         for blocks in self._idle.values():
             while blocks:
-                self.device.free(blocks.pop())
+                self._blocks.remove(block := blocks.pop())
+                self.device.free(block)
         self.device.wait()
 
     def scratch(self, sizes: Sequence[int]) -> list[Lease]:

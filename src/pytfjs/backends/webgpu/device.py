@@ -14,11 +14,10 @@ import wgpu
 from pytfjs.backends.gpu.device import Block, Device, Dispatch, OutOfMemoryError, Recording
 from pytfjs.backends.gpu.emitter import Code
 from pytfjs.backends.gpu.shader import Target
-from pytfjs.backends.webgpu.wgsl import MAX_GROUPS_ACROSS, SoftwareWgslEmitter, WgslEmitter
+from pytfjs.backends.webgpu.wgsl import SoftwareWgslEmitter, WgslEmitter, dispatch_size
 from pytfjs.core.cache import BoundedCache
 from pytfjs.core.dtypes import NUMPY_DTYPES, DType, HostArray
 from pytfjs.core.errors import BackendError
-from pytfjs.core.shapes import ceil_div
 
 _USAGE = wgpu.BufferUsage.STORAGE | wgpu.BufferUsage.COPY_SRC | wgpu.BufferUsage.COPY_DST
 _STAGING_BYTES = 16 * 2**20
@@ -173,10 +172,7 @@ class _Pass(Recording):
         super().__init__(dispatches)
         self._device = device
         self._pipelines = [device.pipeline(code) for code, _ in dispatches]
-        self._sizes = [
-            (min(code.groups, MAX_GROUPS_ACROSS), ceil_div(code.groups, MAX_GROUPS_ACROSS))
-            for code, _ in dispatches
-        ]
+        self._sizes = [dispatch_size(code.groups) for code, _ in dispatches]
         self._bound: list[Any] = [None] * len(dispatches)
         # The pool hands out the same few blocks in turn.
         self._known: BoundedCache[tuple[Any, ...], Any] = BoundedCache(4 * len(dispatches) + 4)

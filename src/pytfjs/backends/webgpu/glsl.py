@@ -8,7 +8,7 @@ from collections.abc import Callable, Iterator, Sequence
 from importlib.resources import files
 
 from pytfjs.backends.gpu.emitter import Code
-from pytfjs.backends.webgpu.wgsl import MAX_GROUPS_ACROSS
+from pytfjs.backends.webgpu.wgsl import dispatch_size
 from pytfjs.core.dtypes import DType
 from pytfjs.core.shapes import Shape, Spec, ceil_div, row_major_strides
 
@@ -73,8 +73,9 @@ class UserShader:
         head = "\n".join(prelude) + "\n"
         self._first_line = head.count("\n")
         settings = (_settings(n, *uniform) for n, uniform in enumerate(uniforms, len(variables)))
+        groups = ceil_div(output.size, _THREADS)
         tail = _MAIN.format(
-            across=MAX_GROUPS_ACROSS,
+            across=dispatch_size(groups)[0],
             threads=_THREADS,
             size=output.size,
             width=math.isqrt(max(output.size - 1, 0)) + 1,
@@ -82,7 +83,7 @@ class UserShader:
         )
         slots = (*((n, False) for n in range(len(inputs))), (len(inputs), True))
         source = head + _adapted(user_code) + tail
-        self.code = Code(source, ceil_div(output.size, _THREADS), _THREADS, slots)
+        self.code = Code(source, groups, _THREADS, slots)
 
     def explain(self, message: str, compiles: Callable[[str], bool]) -> str:
         """The compiler's first complaint, with the line of the user's code that it is about."""

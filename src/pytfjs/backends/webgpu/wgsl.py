@@ -14,9 +14,9 @@ from pytfjs.backends.gpu.shader import QUAD
 from pytfjs.compiler.scalar import Scalar, is_const
 from pytfjs.compiler.statements import Slot, Store
 from pytfjs.core.dtypes import DType
+from pytfjs.core.shapes import ceil_div
 
-# A dispatch can be no wider, so more workgroups than this are laid out in rows.
-MAX_GROUPS_ACROSS = 65535
+_MAX_GROUPS_ACROSS = 65535
 
 _TYPES: dict[DType, str] = {"float32": "f32", "int32": "i32", "bool": "bool"}
 _STORED: dict[DType, str] = _TYPES | {"bool": "i32"}
@@ -102,6 +102,12 @@ loop {{
 }}"""
 
 
+def dispatch_size(groups: int) -> tuple[int, int]:
+    """A dispatch can be only so wide, so many workgroups are laid out in rows."""
+    rows = max(ceil_div(groups, _MAX_GROUPS_ACROSS), 1)
+    return ceil_div(groups, rows), rows
+
+
 class WgslEmitter(Emitter):
     templates = _TEMPLATES
     syntax = {  # noqa: RUF012
@@ -120,12 +126,12 @@ class WgslEmitter(Emitter):
 
     def program(self, body: str) -> str:
         groups = self.grid.group.extent
-        has_spare = groups > MAX_GROUPS_ACROSS
+        across, down = dispatch_size(groups)
         return _PROGRAM.format(
             declarations="\n".join(self._declarations()),
             threads=self.grid.thread.extent,
-            across=MAX_GROUPS_ACROSS,
-            skip_spare_groups=f"if (group >= {groups}) {{ return; }}" if has_spare else "",
+            across=across,
+            skip_spare_groups=f"if (group >= {groups}) {{ return; }}" if across * down > groups else "",
             body=body,
         )
 
