@@ -54,7 +54,8 @@ class Layout:
                 'a batch is (x, y), (x, y, sample_weight) or {"xs": x, "ys": y}, '
                 f"got {element!r:.80}"
             )
-        return self.batch(*element, class_weight=class_weight)
+        sample_weight = element[2] if len(element) == 3 else None
+        return self.batch(element[0], element[1], sample_weight, class_weight)
 
     def rows(
         self, x: Any, y: Any, sample_weight: Any, class_weight: Any, batch_size: int, shuffle: bool
