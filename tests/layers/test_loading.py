@@ -99,6 +99,31 @@ def test_layers_in_any_order_camel_case_and_a_flat_input_triple():
     assert model.predict([[1]]).item() == 10
 
 
+def keras_tensor(name):
+    return {"class_name": "__keras_tensor__", "config": {"keras_history": [name, 0, 0]}}
+
+
+@pytest.mark.parametrize(
+    ("version", "class_name", "config", "node"),
+    [
+        ("2.3.0", "TensorFlowOpLayer", {"node_def": {"op": "Sub"}, "constants": {"0": 10}}, None),
+        (
+            "2.9.0",
+            "TFOpLambda",
+            {"function": "math.subtract"},
+            ["_CONSTANT_VALUE", -1, 10, {"y": ["x", 0, 0]}],
+        ),
+        ("3.4.1", "Subtract", {}, {"args": [10, keras_tensor("x")], "kwargs": {}}),
+    ],
+)
+def test_an_op_between_layers_runs_and_is_saved_as_a_layer(version, class_name, config, node):
+    op = layer(class_name, "y", "x", **config) | ({"inbound_nodes": [node]} if node else {})
+    model = load(functional(op), version=version)
+    saved = tf.load_layers_model(model.save({}))
+    assert [m.predict([[3]]).item() for m in (model, saved)] == [7, 7]
+    assert isinstance(saved.layers[-1], L.Rescaling)
+
+
 def test_a_sequential_may_give_its_shape_in_build_input_shape_alone():
     config = {"class_name": "Sequential", "config": {"layers": [scaling("a")]}}
     with pytest.raises(tf.ModelError, match="does not give the shape"):

@@ -131,3 +131,9 @@ def test_training_resumes_where_it_was_saved(for_tfjs):
     for each_model in (model, loaded):
         each_model.train_on_batch(x, y)
     assert_close(loaded.predict(x), model.predict(x))
+
+
+def test_a_sequential_may_use_one_layer_twice():
+    dense = L.dense(1, input_shape=[1], weights=[[[3]], [0]])
+    loaded = tf.load_layers_model(tf.sequential([dense, dense]).save({}))
+    assert (loaded.predict([[1]]).item(), len(loaded.weights)) == (9, 2)

@@ -30,8 +30,8 @@ _CLASS_NAMES = {
 _MODELS = ("Model", "Sequential")
 _DIFFERENT_IN_KERAS = ("CenterCrop", "GlobalAveragePooling1D", "Resizing", "StackedRNNCells")
 _MERGES = ("Add", "Average", "Concatenate", "Maximum", "Minimum", "Multiply", "Subtract")
-# Options of Keras 2 that would change the result, and those of Keras 3 that would not.
 _UNSUPPORTED = ("causal", "rms_scaling", "time_major")
+# Options of Keras 3 that we lack, and that do not change the result.
 _IRRELEVANT = {
     *("autocast", "build_config", "fill_mode", "flash_attention", "implementation", "optional"),
     *("batch_size", "input_dim", "input_shape"),
@@ -134,7 +134,10 @@ def _one_direction(spec: dict[str, Any]) -> dict[str, Any]:
 class Keras3Dialect(KerasDialect):
     def built_in(self, name: str, config: Config) -> tuple[str, Config]:
         # Operations stand among the layers under names like `Add`, but have no `trainable`.
-        if "trainable" not in config and "target_shape" not in config and operation_named(name):
+        is_layer = "trainable" in config or (
+            built_in_class(Layer, name) and not config.keys().isdisjoint(("dtype", "target_shape"))
+        )
+        if not is_layer and operation_named(name):
             return "Operation", {
                 "name": config.pop("name", ""),
                 "function": name,

@@ -72,10 +72,11 @@ class _Copier:
 
         twin = self._checked(inputs, model.network.evaluate(inputs, step), model.name)
         self.reasons += lacking_masks(model.network)
-        nodes = twin.network.nodes
-        if not isinstance(model, Sequential) or not nodes or any(len(n.inputs) > 1 for n in nodes):
+        layers, x = [node.layer for node in twin.network.nodes], inputs[0]
+        # A Sequential's config cannot say that a layer branches, or that it is used twice.
+        reads = sum(len(node.inputs) for node in twin.network.nodes)
+        if not isinstance(model, Sequential) or not 0 < reads == len(set(layers)):
             return twin
-        layers, (x,) = [node.layer for node in nodes], inputs
         # TF.js would give the input's dtype to the first layer's weights.
         if isinstance(model.layers[0], InputLayer) or x.dtype != "float32":
             return Sequential([x, *layers], twin.name)

@@ -136,8 +136,8 @@ class RMSNormalization(_AlongAxes):
         return x * tf.rsqrt(energy + self.epsilon) * self.aligned(self.scale, x)
 
 
-def unit_length(x: Tensor, axis: Axes | None) -> Tensor:
-    return x * tf.rsqrt(tf.maximum(tf.sum(tf.square(x), axis, True), 1e-12))
+def unit_length(x: Tensor, axis: Axes | None, epsilon: float = 1e-12) -> Tensor:
+    return x * tf.rsqrt(tf.maximum(tf.sum(tf.square(x), axis, True), epsilon))
 
 
 @built_in

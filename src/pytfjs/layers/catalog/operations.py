@@ -12,7 +12,7 @@ from pytfjs.io.bounds import limits
 from pytfjs.layers.activations import activate, is_activation
 from pytfjs.layers.base import Layer
 from pytfjs.layers.catalog.linear import as_float
-from pytfjs.layers.catalog.nonlinear import ReLU, softmax_over
+from pytfjs.layers.catalog.nonlinear import ELU, ReLU, softmax_over
 from pytfjs.layers.catalog.normalization import unit_length
 from pytfjs.layers.options import Config
 from pytfjs.layers.serialization import UnknownNames, built_in, reading
@@ -84,7 +84,10 @@ def _matmul(a: Any, other: Any, **flags: Any) -> Tensor:
 
 
 def _binary(name: str) -> Callable[..., Tensor]:
-    return lambda x, other: getattr(tf, name)(x, other)
+    # A file that leaves out `trainable` makes the layer Add, which takes a list, look like the op.
+    return lambda x, other=None: functools.reduce(
+        getattr(tf, name), x if other is None else [x, other]
+    )
 
 
 def _reduction(name: str) -> Callable[..., Tensor]:
@@ -122,13 +125,14 @@ _FUNCTIONS: dict[str, Callable[..., Any]] = {
         x, block_size, data_format
     ),
     "div": lambda x, other: tf.div(as_float(as_tensor(x)), other),
+    "elu": lambda x, alpha=1.0: ELU(alpha=alpha).call(x),
     "expanddims": lambda x, axis: tf.expand_dims(x, axis),
     "gelu": lambda x, approximate=False: activate("gelu_new" if approximate else "gelu", x),
     "getitem": lambda x, key: x[_index(key)],
     "oneslike": lambda x, dtype=None: tf.ones(x.shape, dtype_named(dtype or x.dtype)),
     "zeroslike": lambda x, dtype=None: tf.zeros(x.shape, dtype_named(dtype or x.dtype)),
     "identity": lambda x, dtype=None, dtype_hint=None: as_tensor(x),
-    "l2normalize": lambda x, axis=None, epsilon=None: unit_length(x, axis),
+    "l2normalize": lambda x, axis=None, epsilon=1e-12: unit_length(x, axis, epsilon),
     "leakyrelu": lambda x, alpha=0.2: tf.leaky_relu(x, alpha),
     "matmul": _matmul,
     "relu": lambda x, alpha=0.0, **options: ReLU(negative_slope=alpha, **options).call(x),
