@@ -233,13 +233,14 @@ class _Product:
     def shader(self) -> Shader:
         body: list[Statement] = [total.start() for total in self._totals]
         fetches, stores = self._fill(as_index(0))
-        body += [*fetches, *stores, Barrier()]
+        body += [*fetches, *stores]
         if self._turns > 1:
-            # The next panels are on their way from memory while these are multiplied.
+            # The next panels are on their way from memory while these are multiplied. With the
+            # barrier after them, no compiler can put the fetches off until they are needed.
             turn = counter_to(self._turns - 1)
             fetches, stores = self._fill(turn + 1)
-            body += loop(turn, [*fetches, *self._multiply(turn), *stores, Barrier()])
-        body += self._multiply(as_index(self._turns - 1))
+            body += loop(turn, [*fetches, Barrier(), *self._multiply(turn), *stores])
+        body += [Barrier(), *self._multiply(as_index(self._turns - 1))]
         body += combination(self._totals, self._lanes, len(self._nest.slots) + 2)
         body += when(self._lanes.lane < 1, list(self._ending()))
         return Shader(self._grid, tuple(body))
