@@ -39,7 +39,7 @@ def fenced_buffers(at_end):
     def allocator_for(spec):
         return lambda: fenced(spec.shape, NUMPY_DTYPES[spec.dtype], at_end)
 
-    def block(size):
+    def block(size, *_):
         return fenced((size,), np.uint8, at_end)
 
     with ExitStack() as stack:
@@ -79,7 +79,16 @@ class Builder:
         return self.random.randrange(x.rank)
 
     def unary(self, x):
-        ops = [tf.relu, tf.relu6, tf.neg, tf.abs, tf.sigmoid, tf.tanh, lambda x: x * 0.5 + 1]
+        ops = [
+            tf.relu,
+            tf.relu6,
+            tf.neg,
+            tf.abs,
+            tf.sigmoid,
+            tf.tanh,
+            lambda x: tf.sin(tf.tanh(x)),
+            lambda x: x * 0.5 + 1,
+        ]
         return self.random.choice(ops)(x)
 
     def binary(self, x):

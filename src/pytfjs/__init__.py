@@ -33,7 +33,8 @@ else:
         if name in _NAMESPACES:
             return _importlib.import_module(f"pytfjs.{name}")
         if not name.startswith("__"):
-            for package in _PACKAGES:
+            # Looking first in the package that a name mentions saves importing the others.
+            for package in sorted(_PACKAGES, key=lambda package: package not in name):
                 names = _importlib.import_module(f"pytfjs.{package}.toplevel")
                 if name in names.__all__:
                     return globals().setdefault(name, getattr(names, name))

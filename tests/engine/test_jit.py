@@ -116,3 +116,8 @@ def test_a_long_chain_of_ops_compiles_without_deep_recursion():
         return x
 
     assert tf.jit(chain)(tf.zeros([3])).array() == [1500] * 3
+
+
+def test_ops_with_a_rarely_taken_path_can_feed_each_other():
+    x = np.array([0.5, 1e9, -3] * 11, np.float32)
+    assert_close(tf.jit(lambda x: tf.sin(tf.cos(tf.sin(x))))(x), np.sin(np.cos(np.sin(x))))

@@ -5,6 +5,7 @@ from __future__ import annotations
 import threading
 from collections import deque
 from collections.abc import Callable
+from contextlib import suppress
 from functools import partial
 
 import numpy as np
@@ -67,8 +68,9 @@ class _Lease:
         if hasattr(self, "_entry"):
             idle.append(self._entry)
             excess = sum(block.size for block, _ in idle.copy()) - _MAX_IDLE_BYTES
-            while excess > 0 and idle:
-                excess -= idle.popleft()[0].size
+            with suppress(IndexError):  # another thread took the rest
+                while excess > 0:
+                    excess -= idle.popleft()[0].size
 
 
 def allocator_for(spec: Spec) -> Callable[[], HostArray]:
@@ -81,12 +83,14 @@ def allocator_for(spec: Spec) -> Callable[[], HostArray]:
     return lambda: np.asarray(_Lease(rounded, spec))
 
 
-def arena(size: int) -> HostArray:
-    """Working memory for one native call. Each thread keeps one, which so stays in its cache."""
-    kept: HostArray | None = getattr(_per_thread, "arena", None)
-    if kept is not None and kept.size >= size:
-        return kept
-    if size > _MAX_KEPT_ARENA:
+def arena(size: int, is_interruptible: bool) -> HostArray:
+    """Working memory for one call. Each thread keeps one, which so stays in its cache.
+
+    A call that returns to Python on the way gets its own: a signal handler may make another.
+    """
+    if is_interruptible or size > _MAX_KEPT_ARENA:
         return allocator_for(Spec((size,), "bool"))()
-    kept = _per_thread.arena = aligned_bytes(size)
+    kept: HostArray | None = getattr(_per_thread, "arena", None)
+    if kept is None or kept.size < size:
+        kept = _per_thread.arena = aligned_bytes(size)
     return kept

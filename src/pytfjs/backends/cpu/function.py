@@ -66,8 +66,9 @@ class Function:
 
     def remember(self, key: Hashable, operand: Operand) -> Operand:
         self.known[key] = operand
-        is_fleeting = operand.depth == FLEETING
-        (self._fleeting if is_fleeting else self._scopes[operand.depth].keys).append(key)
+        self._scopes[min(operand.depth, self.depth)].keys.append(key)
+        if operand.depth == FLEETING:
+            self._fleeting.append(key)
         return operand
 
     def value(
@@ -98,7 +99,6 @@ class Function:
 
     @contextmanager
     def _scope(self, is_conditional: bool) -> Iterator[list[str]]:
-        self.end_statement()
         scope = _Scope(is_conditional)
         self._scopes.append(scope)
         yield scope.lines
@@ -109,6 +109,7 @@ class Function:
     @contextmanager
     def loop(self, start: Operand, stop: Operand, step: int, may_skip: bool) -> Iterator[Operand]:
         label = self.name()
+        self.end_statement()
         with self._scope(may_skip) as body:
             yield Operand(f"%{label}.at", "i64", self.depth)
         enter = f"br label %{label}.in"

@@ -52,6 +52,7 @@ def _optimised(source: str, target: Target) -> Any:
     # A context never frees its constants, so each module gets its own.
     module = llvm.parse_assembly(source, llvm.create_context())
     module.triple, module.data_layout = target.triple, str(_machine(target).target_data)
+    module.verify()  # raises, where code generation would abort the process
     passes, builder = _passes(target)
     passes.run(module, builder)
     return module

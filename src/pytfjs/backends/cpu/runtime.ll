@@ -21,7 +21,7 @@
 
 define internal void @run_task(ptr %job, i64 %task, i64 %thread) {
 entry:
-  %pointers = alloca ptr, i64 $MAX_BUFFERS
+  %stack = call ptr @llvm.stacksave()
   %fields = load %Job, ptr %job
   %words = extractvalue %Job %fields, 0
   %bounds = extractvalue %Job %fields, 1
@@ -44,6 +44,7 @@ next_call:
   %length = load i64, ptr %call
   %function = load ptr, ptr %function_at
   %count = load i64, ptr %count_at
+  %pointers = alloca ptr, i64 %count
   br label %next_buffer
 next_buffer:
   %slot = phi i64 [ 0, %next_call ], [ %next_slot, %next_buffer ]
@@ -65,6 +66,7 @@ next_buffer:
 invoke:
   %arguments = getelementptr [2 x i64], ptr %pairs, i64 %count
   call void %function(ptr %pointers, ptr %arguments, ptr %zeros, ptr %error)
+  call void @llvm.stackrestore(ptr %stack)
   %following = add i64 %at, %length
   %more_calls = icmp ult i64 %following, %last
   br i1 %more_calls, label %next_call, label %done

@@ -97,7 +97,7 @@ class Table(NamedTuple):
         alive = (words, slices, libraries, [constants[constant] for constant in self.constants])
 
         def call(arrays: Sequence[HostArray], _alive: object = alive) -> None:
-            everything = (arena(arena_bytes), *arrays)
+            everything = (arena(arena_bytes, len(addresses) > 1), *arrays)
             for address in addresses:
                 if error := run(pool_address, address, everything):
                     raise IndexError(self.messages[error - 1])

@@ -19,7 +19,6 @@ from pytfjs.core.processors import thread_count
 
 # What a call's buffers are measured from. The graph's inputs and outputs follow the arena.
 ABSOLUTE_BASE, SCRATCH_BASE, ARENA_BASE = range(3)
-MAX_BUFFERS = 256
 
 # Positions in runtime.ll's %Pool and %Seat, in words.
 _POOL_WORDS, _SEAT_WORDS, _SEAT_LOCK = 64, 32, 17
@@ -37,7 +36,6 @@ def runtime_source(target: Target) -> str:
         TUPLE_HEAD=tuple.__basicsize__,
         SCRATCH_BASE=SCRATCH_BASE,
         ARENA_BASE=ARENA_BASE,
-        MAX_BUFFERS=MAX_BUFFERS,
     )
 
 

@@ -27,7 +27,7 @@ from pytfjs.compiler.scalar import Scalar, checked
 from pytfjs.compiler.statements import local
 from pytfjs.compiler.terms import Rewriter, Substitution
 from pytfjs.compiler.windows import slide_along
-from pytfjs.core.shapes import ceil_div
+from pytfjs.core.shapes import MAX_ELEMENTS, ceil_div
 
 # By the number of products along an axis. These points gave the smallest rounding errors.
 _POSITIVE_POINTS = {4: (1.0,), 6: (0.625, 1.5), 8: (0.5, 1.0, 2.0)}
@@ -138,6 +138,8 @@ def use_winograd(array: Array, lanes: int) -> None:
     )
     if not is_convolution or min(channel.extent, output.extent) < lanes:
         return
+    if array.size // output.extent * max(channel.extent, output.extent) > MAX_ELEMENTS // 16:
+        return  # the transformed arrays could pass the limit
     most = _MAX_PRODUCTS_2D if len(counters) == 2 else max(_POSITIVE_POINTS)
     options = [
         [_Axis(axis, None, 1)]
