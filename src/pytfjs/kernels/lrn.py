@@ -6,7 +6,8 @@ huge value or NaN spoil windows that it is no part of.
 
 from __future__ import annotations
 
-from collections.abc import Callable
+import math
+from collections.abc import Callable, Sequence
 from numbers import Integral
 
 from pytfjs.compiler.language import (
@@ -25,6 +26,8 @@ from pytfjs.compiler.language import (
 from pytfjs.compiler.transcendental import exp, log
 from pytfjs.kernels.registration import kernel, require_dtype, require_rank
 
+_WIDE_WINDOW = 20
+
 
 def _window_sum(
     x: Array, index: tuple[Index, ...], depth_radius: int, term: Callable[[Scalar], Scalar]
@@ -33,11 +36,21 @@ def _window_sum(
         raise ValueError(f"depth_radius must be a whole number of 0 or more, got {depth_radius}")
     *pixel, channel = index
     radius = min(depth_radius, max(x.shape[-1] - 1, 0))
-    # Zeros add nothing, so reading them past the edge is the same as clipping the window.
-    return sum_over(
-        range(-radius, radius + 1),
-        lambda step: term(cast(x.get(*pixel, channel + step), "float32")),
-    )
+
+    def run_of(pixel: Sequence[Index], first: Index, length: int) -> Scalar:
+        # Zeros add nothing, so reading them past the edge is the same as clipping the window.
+        return sum_over(length, lambda step: term(cast(x.get(*pixel, first + step), "float32")))
+
+    width = 2 * radius + 1
+    if width < _WIDE_WINDOW:
+        return run_of(pixel, channel - radius, width)
+    # A wide window is made of runs, each of which is added up once for all the windows that use it.
+    length = math.isqrt(width)
+    count, rest = divmod(width, length)
+    shape = (*x.shape[:-1], x.shape[-1] + (count - 1) * length)
+    runs = compute(shape, lambda *at: run_of(at[:-1], at[-1] - radius, length))
+    whole = sum_over(count, lambda number: runs[(*pixel, channel + number * length)])
+    return whole + run_of(pixel, channel + radius + 1 - rest, rest) if rest else whole
 
 
 def _norm(

@@ -66,7 +66,8 @@ def choose(nest: Nest, constant_slots: Collection[int], target: Target) -> Choic
     if not nest.is_pure:
         return _for_loop_program(nest, target)
     search = _Search(nest, constant_slots, target)
-    return min(search.choices(), key=lambda choice: choice.cycles)
+    best = min(search.choices(), key=lambda choice: choice.cycles)
+    return best._replace(tiling=search.widened(best.tiling))
 
 
 def _work_of(roots: Sequence[Term]) -> _Work:
@@ -148,8 +149,7 @@ class _Search:
     def _vector_tilings(self, axis: Index, most: int) -> Iterator[Tiling]:
         lanes = _lanes_for(axis.extent, self._target)
         for vectors in range(1, min(most, ceil_div(axis.extent, lanes)) + 1):
-            is_few = vectors <= (1 if self._reduction is not None else 2)
-            if is_few or vectors * self._outer.operations <= _MAX_TILE_OPERATIONS:
+            if vectors <= 2 or vectors * self._outer.operations <= _MAX_TILE_OPERATIONS:
                 yield Tiling(axis, lanes, {axis: min(vectors * lanes, axis.extent)})
 
     def _tiles(self, tiling: Tiling) -> int:
@@ -162,11 +162,21 @@ class _Search:
 
     def _map_choice(self, tiling: Tiling) -> Choice:
         copies = ceil_div(math.prod(tiling.sizes.values()), tiling.lanes)
-        cycles = self._tiles(tiling) * self._outer_cycles(tiling, copies)
-        if copies in (2, 4) and copies * tiling.lanes in tiling.sizes.values():
-            # LLVM splits one wide vector into interleaved ones, whose latencies then overlap.
-            tiling = replace(tiling, lanes=copies * tiling.lanes)
-        return Choice(cycles, tiling)
+        return Choice(self._tiles(tiling) * self._outer_cycles(tiling, copies), tiling)
+
+    def widened(self, tiling: Tiling) -> Tiling:
+        """LLVM splits one wide vector into interleaved ones, whose latencies then overlap."""
+        axis, reduction = tiling.vector_axis, self._reduction
+        if axis is None or axis not in set(self._nest.axes):
+            return tiling
+        if reduction is not None and (reduction.attr.kind == "dot" or self._outer.operations < 40):
+            return tiling
+        factors = (
+            n
+            for n in ((4, 2) if reduction is None else (2,))
+            if tiling.size(axis) % (n * tiling.lanes) == 0
+        )
+        return replace(tiling, lanes=next(factors, 1) * tiling.lanes)
 
     def _operand_to_pack(self, axis: Index) -> Scalar | None:
         reduction = self._reduction
