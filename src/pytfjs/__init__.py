@@ -10,6 +10,7 @@ from pytfjs.core.naming import missing_name as _missing_name
 from pytfjs.core.processors import thread_count as thread_count
 from pytfjs.engine import *
 from pytfjs.ops.basic import *
+from pytfjs.ops.gpgpu import GPGPUProgram as GPGPUProgram
 from pytfjs.ops.nn import *
 from pytfjs.ops.special import *
 

@@ -82,10 +82,13 @@ def _write(path: Path, entry: bytes) -> None:
 
 def trim(folder: Path, limit: int) -> None:
     """Delete the entries that were used longest ago until the rest fit the limit."""
-    entries = [(entry.stat(), entry.path) for entry in os.scandir(folder)]
+    entries = []
+    for path in folder.iterdir():
+        with suppress(FileNotFoundError):  # another process got there first
+            entries.append((path.stat(), path))
     total = sum(status.st_size for status, _ in entries)
     for status, path in sorted(entries, key=lambda entry: entry[0].st_atime):
         if total <= limit:
             break
-        os.unlink(path)
+        path.unlink(missing_ok=True)
         total -= status.st_size
