@@ -96,4 +96,4 @@ def test_an_earlier_output_survives_a_run_without_results(pytfjs):
 
 def test_a_long_run_reports_progress_in_a_log(pytfjs, monkeypatch):
     monkeypatch.setattr("pytfjs.cli.progress._SECONDS_BETWEEN_LINES", -1)
-    assert pytfjs("predict digits seven.png").stderr == "1 of 1 files\n"
+    assert pytfjs("predict digits seven.png ./seven.png").stderr == "1 of 2 files\n"

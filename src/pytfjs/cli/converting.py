@@ -14,6 +14,12 @@ from pytfjs.cli.messages import printable
 
 _KERAS = (".keras", ".h5", ".hdf5")
 _OTHER_FORMATS = (*_KERAS, ".tflite", ".pb", ".pt", ".pth", ".npz", ".mlmodel")
+# What the library's advice is called on the command line.
+_OPTION_FOR = {
+    "in place of None": "with --shape NAME=?,256,256,3",
+    "give its shape": "give --shape NAME=1,256,256,3, or --constant NAME=VALUE",
+    "as a constant": "with --constant NAME=VALUE",
+}
 
 
 def convert_model(
@@ -41,7 +47,7 @@ def convert_model(
     with warnings.catch_warnings(record=True) as notes:
         warnings.simplefilter("always", UserWarning)
         if suffix == ".onnx":
-            error = tf.convert.to_onnx(artifacts, target, shapes=shapes, constants=constants)
+            error = _to_onnx(artifacts, target, shapes=shapes, constants=constants)
             done = f"{target}; under ONNX Runtime it gives the same outputs, to {error:.0e}"
         elif suffix == ".safetensors":
             tf.convert.to_safetensors(artifacts, target)
@@ -53,6 +59,16 @@ def convert_model(
     for note in notes:
         click.echo(printable(str(note.message)), err=True)
     click.echo(printable(f"wrote {done}"))
+
+
+def _to_onnx(artifacts: tf.io.ModelArtifacts, target: Path, **options: Any) -> float:
+    try:
+        return tf.convert.to_onnx(artifacts, target, **options)
+    except ValueError as error:
+        for advice, option in _OPTION_FOR.items():
+            if advice in str(error):
+                raise ValueError(str(error).replace(advice, option)) from error
+        raise
 
 
 def _is_in_place(source: Path, target: Path) -> bool:

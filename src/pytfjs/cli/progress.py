@@ -13,7 +13,7 @@ _SECONDS_BETWEEN_LINES = 10
 @contextmanager
 def progress(total: int) -> Iterator[Callable[[], None]]:
     """Gives a function to call for each file: a bar in a terminal, a line now and then in a log."""
-    if not sys.stderr.isatty():
+    if total == 1 or not sys.stderr.isatty():
         yield _Lines(total).advance
         return
     from rich.console import Console
@@ -35,6 +35,6 @@ class _Lines:
 
     def advance(self) -> None:
         self._done += 1
-        if time.monotonic() - self._last > _SECONDS_BETWEEN_LINES:
+        if self._done < self._total and time.monotonic() - self._last > _SECONDS_BETWEEN_LINES:
             self._last = time.monotonic()
             print(f"{self._done} of {self._total} files", file=sys.stderr)

@@ -52,7 +52,7 @@ def export(
     ports = [port for port in everything if port.name not in constants]
     for port in ports:
         if port.shape is None:
-            raise ValueError(f"the model does not state the shape of {port.name!r}: give one")
+            raise ValueError(f"the model does not state the shape of {port.name!r}: give its shape")
     fixed = {p.name: np.asarray(constants[p.name], p.dtype) for p in everything if p not in ports}
 
     def function(*tensors: Any) -> dict[str, Tensor]:
