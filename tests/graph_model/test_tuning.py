@@ -76,3 +76,8 @@ def test_training_resumes_from_a_save_or_a_pickle(tmp_path):
 def test_wrong_choices_are_named(options, error, message):
     with pytest.raises(error, match=message):
         base().fine_tune(**options)
+
+
+def test_the_state_of_other_weights_is_not_taken_over():
+    files = fitted(base().fine_tune("b/*"), X[:, :1], epochs=1).save({}, include_optimizer=True)
+    assert tf.load_model(files).fine_tune("a/*").optimizer is None

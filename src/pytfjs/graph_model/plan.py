@@ -152,10 +152,8 @@ class Plan:
                 values.update(dict.fromkeys(step.outputs, DEAD))
                 continue
             try:
-                operation = step.operation
-                results = operation.function(
-                    *self._read(step, inputs) if operation.readers else inputs
-                )
+                arguments = self._read(step, inputs) if step.operation.readers else inputs
+                results = step.operation.function(*arguments)
             except (ModelError, BackendError, MemoryError):
                 raise
             except Exception as error:

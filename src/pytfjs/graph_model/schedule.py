@@ -116,15 +116,12 @@ class Schedule:
 
     def _needed(self, order: Sequence[Step]) -> list[Step]:
         for ref in self.results:
-            self._want(ref)
+            self.source(ref).outputs[ref] = None
         for step in reversed(order):
             if step.outputs:
                 for ref in step.inputs + step.after:
-                    self._want(ref)
+                    self.source(ref).outputs[ref] = None
         return [step for step in order if step.outputs]
-
-    def _want(self, ref: Ref) -> None:
-        self.source(ref).outputs[ref] = None
 
     def _classify(self, step: Step) -> None:
         role = step.operation.role

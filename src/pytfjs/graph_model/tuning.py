@@ -22,9 +22,10 @@ class TunedGraphModel(Trainable):
     def __init__(
         self, base: GraphModel, weights: Sequence[str], outputs: Sequence[str], head: Any
     ) -> None:
+        # A layers model, whose class this package cannot import.
+        self.head: Any = head
         if head is not None and not isinstance(head, Trainable):
             raise TypeError("fine_tune: head must be a layers model, such as tf.sequential([...])")
-        self.head: Any = head
         self.weights = {
             name: Variable(base.weights[name], name=name)
             for name in _chosen(base, weights, outputs)
@@ -39,7 +40,8 @@ class TunedGraphModel(Trainable):
             artifacts.fields.pop(key, None)
         self.graph = GraphModel(artifacts, self.weights)
         """The graph up to the chosen outputs, with the weights' present values."""
-        if head is None and not outputs:
+        trained = {name.rpartition("/")[0] for name in base.artifacts.optimizer_weights} - {""}
+        if head is None and not outputs and trained <= self.weights.keys():
             self.load_training(base.artifacts, self._names())
         elif head is not None and not self.head.built:
             self.head.build_for(self._feature_shape())
