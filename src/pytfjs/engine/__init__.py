@@ -11,6 +11,7 @@ from pytfjs.engine.gradients import (
 )
 from pytfjs.engine.jit import jit, time_kernels
 from pytfjs.engine.scan import scan
+from pytfjs.engine.scan_gradient import scan_gradient
 from pytfjs.engine.state import backend, backend_names, get_backend, set_backend
 from pytfjs.engine.tensor import Tensor
 from pytfjs.engine.variable import Variable

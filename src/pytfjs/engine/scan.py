@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import functools
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from dataclasses import replace
 from typing import Any, TypeVar
 
@@ -13,16 +13,15 @@ from pytfjs.core.errors import TracingError
 from pytfjs.core.graph import Graph, Subgraph, Value, structure_of
 from pytfjs.core.shapes import Spec
 from pytfjs.engine.convert import as_tensor
-from pytfjs.engine.dispatch import run, run_many
-from pytfjs.engine.gradients import pull_back
+from pytfjs.engine.dispatch import run_many
 from pytfjs.engine.state import per_thread
-from pytfjs.engine.tape import Gradients, gradient, zero_gradient
 from pytfjs.engine.tensor import Tensor
-from pytfjs.engine.tracer import Supplier, Tracer, is_literal, replay_graph, supplied
+from pytfjs.engine.tracer import Supplier, Tracer, is_literal, supplied
 from pytfjs.engine.trees import flatten, unflatten
 from pytfjs.engine.variable import Variable
 
 Carry = TypeVar("Carry")
+_CONTRACTIONS = ("MatMul", "Conv", "Einsum")
 
 
 class _StepTracer(Tracer):
@@ -117,29 +116,36 @@ def scan(
 
     literals = {value: np.asarray(constant) for value, constant in trace.constants.items()}
     inputs = [*carried, *tracer.sliced, *tracer.captured]
-    graph = Graph(inputs, trace.nodes, trace.results, literals=literals)
+    # A result that is a row of `xs`, or that is given twice, needs no stack of its own.
+    y_values = trace.results[len(starts) :]
+    fresh = [value for value in dict.fromkeys(y_values) if value not in tracer.sliced]
+    graph = Graph(inputs, trace.nodes, [*trace.results[: len(starts)], *fresh], literals=literals)
     body = Subgraph(structure_of(graph), graph, not trace.has_custom_gradient)
     results = run_many(
         "Scan",
         *starts,
         *tracer.sliced.values(),
         *tracer.captured.values(),
-        body=_with_history(body, len(starts)) if state.tapes else body,
+        body=with_kept_values(body, len(starts)) if state.tapes else body,
         carries=len(starts),
         sequences=len(tracer.sliced),
         steps=steps,
         reverse=reverse,
     )
-    remaining = iter(results)
-    return unflatten(carry_outline, remaining), unflatten(y_outline, remaining)
+    stacks = tracer.sliced | dict(zip(fresh, results[len(starts) :], strict=False))
+    return unflatten(carry_outline, iter(results)), unflatten(y_outline, map(stacks.get, y_values))
 
 
-def _with_history(body: Subgraph, carries: int) -> Subgraph:
-    """The body with the carries that it starts from as its last results, for the gradient."""
-    outputs, history = list(body.graph.outputs), list(body.graph.inputs[:carries])
-    if len(outputs) >= 2 * carries and outputs[len(outputs) - carries :] == history:
-        return body
-    graph = replace(body.graph, outputs=outputs + history)
+def kept_for_gradient(graph: Graph, carries: int) -> list[Value]:
+    """What a step starts with, and the products in it, which would be costly to work out again."""
+    costly = (n for n in graph.nodes if any(word in n.kernel.name for word in _CONTRACTIONS))
+    return [*graph.inputs[:carries], *(value for node in costly for value in node.outputs)]
+
+
+def with_kept_values(body: Subgraph, carries: int) -> Subgraph:
+    outputs = list(body.graph.outputs)
+    outputs += [v for v in kept_for_gradient(body.graph, carries) if v not in outputs[carries:]]
+    graph = replace(body.graph, outputs=outputs)
     return replace(body, structure=structure_of(graph), graph=graph)
 
 
@@ -147,54 +153,3 @@ def _tensors(tree: Any) -> tuple[list[Tensor], Any]:
     leaves: list[Any] = []
     outline = flatten(tree, leaves)
     return [as_tensor(leaf) for leaf in leaves], outline
-
-
-@gradient("Scan")
-def scan_gradient(
-    dys: list[Tensor],
-    tensors: Sequence[Tensor],
-    results: list[Tensor],
-    tracked: Sequence[bool],
-    body: Subgraph,
-    carries: int,
-    sequences: int,
-    steps: int,
-    reverse: bool,
-) -> Gradients:
-    """Run the steps backwards, working each one out again from the carry that it started with."""
-    if not body.is_differentiable:
-        raise ValueError("scan: a step that uses custom_grad cannot be differentiated")
-    first_captured = carries + sequences
-    floats = [i for i, tensor in enumerate(tensors) if tensor.dtype == "float32"]
-    carried = [i for i in floats if i < carries]
-    sliced = [i for i in floats if carries <= i < first_captured and tracked[i]]
-    summed = [i for i in floats if i >= first_captured and tracked[i]]
-    wanted = [*carried, *sliced, *summed]
-
-    def step(carry: Any, x: Any) -> tuple[Any, list[Tensor]]:
-        (d_carries, sums), (arguments, d_results) = carry, x
-
-        def forward(*varied: Tensor) -> list[Tensor]:
-            given = dict(enumerate([*arguments, *tensors[first_captured:]]))
-            given.update(zip(wanted, varied, strict=True))
-            return replay_graph(body.graph, list(given.values()))
-
-        everything = [*arguments, *tensors[first_captured:]]
-        outputs, backward = pull_back(forward, [everything[i] for i in wanted])
-        seeds = [(outputs[i], d) for i, d in zip(carried, d_carries, strict=True)]
-        seeds += [
-            p for p in zip(outputs[carries:], d_results, strict=True) if p[0].dtype == "float32"
-        ]
-        slopes = dict(zip(wanted, backward(seeds), strict=True))
-        sums = [run("Add", total, slopes[i]) for i, total in zip(summed, sums, strict=True)]
-        return ([slopes[i] for i in carried], sums), [slopes[i] for i in sliced]
-
-    if (extended := _with_history(body, carries)) is not body:
-        attrs = {"carries": carries, "sequences": sequences, "steps": steps, "reverse": reverse}
-        results = run_many("Scan", *tensors, body=extended, **attrs)
-    history = results[len(results) - carries :]
-    initial = ([dys[i] for i in carried], [zero_gradient(tensors[i].spec) for i in summed])
-    xs = ([*history, *tensors[carries:first_captured]], dys[carries:])
-    (d_carries, sums), d_sequences = scan(step, initial, xs, steps, not reverse)
-    slopes = dict(zip(wanted, [*d_carries, *d_sequences, *sums], strict=True))
-    return {"tensors": [functools.partial(slopes.get, i) for i in range(len(tensors))]}

@@ -34,6 +34,7 @@ class Routine:
     splits: tuple[int, ...]
     # The axis along which an operand is packed. A box must start at the start of a panel.
     panel_axis: int | None = None
+    panel_bytes: int = 0
 
     @property
     def shares_panels(self) -> bool:

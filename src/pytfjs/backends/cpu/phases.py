@@ -10,6 +10,7 @@ from typing import NamedTuple, TypeAlias
 
 from pytfjs.backends.cpu.chains import Banded, ChainPlanner
 from pytfjs.backends.cpu.launch import Call, Launch
+from pytfjs.backends.cpu.recurrence import split_by_rows
 from pytfjs.backends.cpu.scheduler import Scheduler
 from pytfjs.compiler.nest import Step
 from pytfjs.compiler.plan import Plan, Repeat
@@ -86,15 +87,17 @@ def make_phases(launches: Launches, threads: int, cache_bytes: int) -> list[Phas
         items = list(run)
         straight = [launch for launch in items if isinstance(launch, Launch)]
         groups += planner.group(straight) if straight else items
-    return _phases(groups, threads)
+    return _phases(groups, threads, cache_bytes)
 
 
-def _phases(groups: Sequence[Launch | Loop | Banded], threads: int) -> list[Phase]:
+def _phases(
+    groups: Sequence[Launch | Loop | Banded], threads: int, cache_bytes: int
+) -> list[Phase]:
     phases: list[Phase] = []
     may_extend = False
     for group in groups:
         if isinstance(group, Loop):
-            phases += _phases(group.body, threads) * group.times
+            phases += _step_phases(group.body, threads, cache_bytes) * group.times
         elif isinstance(group, Banded):
             tasks, scratch_bytes = group.chain.tasks(group.parts, group.bands)
             names = [link.launch.name for link in group.chain.links]
@@ -113,6 +116,18 @@ def _phases(groups: Sequence[Launch | Loop | Banded], threads: int) -> list[Phas
             continue
         may_extend = False
     return phases
+
+
+def _step_phases(body: Launches, threads: int, cache_bytes: int) -> list[Phase]:
+    launches = [launch for launch in body if isinstance(launch, Launch)]
+    cycles = sum(launch.routine.cycles for launch in launches)
+    is_moderate = 2 * MIN_TASK_CYCLES < cycles < threads * _MAX_TASK_CYCLES
+    split = split_by_rows(launches, threads, cache_bytes) if len(launches) == len(body) else None
+    if split is None or not is_moderate:
+        return _phases(body, threads, cache_bytes)
+    tasks, after = split
+    names = [launch.name for launch in launches]
+    return [Phase(tasks, cycles, names), *_phases(after, threads, cache_bytes)]
 
 
 def task_count(cycles: float, threads: int) -> int:

@@ -35,7 +35,8 @@ def tile_hints(
     stores = [store for store in copies if isinstance(store, Store)]
     first_lane = Substitution({lane: as_index(0)})
     wanted: list[tuple[Slot, Index]] = []
-    for row in range(0, len(stores), vectors):
+    is_by_rows = stores[0].position[0].stride(lane) == 1
+    for row in range(0, len(stores) * is_by_rows, vectors):
         first, last = (first_lane(stores[row + i].position[0]) for i in (0, vectors - 1))
         starts = range(0, (last - first).high + 1, LINE_ELEMENTS)
         wanted += [(stores[row].target, at) for at in (*(first + s for s in starts), last)]

@@ -110,7 +110,7 @@ class Scheduler:
             cycles,
             tuple(block),
             tuple(splits),
-            None if code.packing is None else code.vector_axis,
+            *(() if code.packing is None else (code.vector_axis, 4 * code.packing[2])),
         )
 
     def _limit_rows(self, nest: Nest, code: _Code, rows: list[int], block: list[int]) -> None:
