@@ -13,7 +13,7 @@ from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 from pytfjs.compiler.arrays import Array, Formula, in_order
-from pytfjs.compiler.index import Index
+from pytfjs.compiler.index import Index, ravel
 from pytfjs.compiler.program import Program
 from pytfjs.compiler.scalar import Scalar, checked, const, is_const, load, select
 from pytfjs.compiler.statements import map_terms, terms_in
@@ -116,24 +116,24 @@ def _should_inline(
 ) -> bool:
     if not summary.loads and summary.operations <= 2 and not summary.has_reduction:
         return True
-    if max(reads.values(), default=0) > MAX_CHAIN:
+    if not reads or max(reads.values()) > MAX_CHAIN:
         return False
     if is_view(recipe.body):
         return True
-    if len(reads) != 1:
-        return False
-    (read,) = reads
-    root = read.root
-    if (
-        root.operations + summary.operations > MAX_OPERATIONS
-        or root.sources + len(recipe.sources()) > MAX_SOURCES
-        or (array.is_constant and not root.array.is_constant)
-        or array.loops != root.array.loops
-    ):
-        return False
+    for root, _, _, _ in reads:
+        if (
+            root.operations + summary.operations * len(reads) > MAX_OPERATIONS
+            or root.sources + len(recipe.sources()) > MAX_SOURCES
+            or (array.is_constant and not root.array.is_constant)
+            or array.loops != root.array.loops
+        ):
+            return False
     if summary.has_reduction:
-        return not root.has_reduction and _is_epilogue(array, read)
-    return array.size == 1 or root.array.size * read.repeats <= array.size
+        read = next(iter(reads))
+        return len(reads) == 1 and not read.root.has_reduction and _is_epilogue(array, read)
+    # Several readers add no work if they take slices that together are no more than the whole.
+    evaluations = sum(read.root.array.size * read.repeats for read in reads)
+    return evaluations <= array.size or (array.size == 1 and len(reads) == 1)
 
 
 def is_view(body: Scalar) -> bool:
@@ -151,10 +151,14 @@ def _is_epilogue(array: Array, read: _Read) -> bool:
     recipe = read.root.array.recipe
     if not isinstance(recipe, Formula) or read.is_guarded or read.repeats != 1:
         return False
-    moving = [position for position in read.position if not position.is_constant]
-    axes = [axis for axis in recipe.axes if not axis.is_constant]
-    same_axes = len(moving) == len(axes) and all(a is b for a, b in zip(moving, axes, strict=True))
-    return same_axes and array.size == read.root.array.size
+    root = read.root.array
+    if array.size != root.size or any(
+        atom.op != "var" for i in read.position for atom, _ in i.multiples
+    ):
+        return False
+    # Splitting the last axis would leave a contraction's vectors short.
+    is_same_row = [n for n in array.shape if n > 1][-1:] == [n for n in root.shape if n > 1][-1:]
+    return is_same_row and ravel(read.position, array.shape) is ravel(recipe.axes, root.shape)
 
 
 def _substitution(recipe: Formula, position: Sequence[Index]) -> Substitution:

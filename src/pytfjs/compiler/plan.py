@@ -9,7 +9,7 @@ from typing import NamedTuple
 from pytfjs.compiler.arrays import Array, Formula, Joined, LoopResult, Repetition, in_order
 from pytfjs.compiler.fusion import fuse
 from pytfjs.compiler.index import Index, axes_of
-from pytfjs.compiler.layout import View, lay_out, piece_views, separate_outputs
+from pytfjs.compiler.layout import Buffer, View, lay_out, piece_views, separate_outputs
 from pytfjs.compiler.lowering import lower
 from pytfjs.compiler.nest import Step, make_step
 from pytfjs.compiler.program import Program
@@ -21,6 +21,10 @@ from pytfjs.core.graph import Graph
 class Repeat(NamedTuple):
     times: int
     steps: list[Step | Repeat]
+
+    def written(self) -> set[Buffer]:
+        parts = (s.written() if isinstance(s, Repeat) else s.buffers(True) for s in self.steps)
+        return set().union(*parts)
 
 
 class Plan(NamedTuple):

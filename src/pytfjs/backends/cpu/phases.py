@@ -12,6 +12,7 @@ from pytfjs.backends.cpu.chains import Banded, ChainPlanner
 from pytfjs.backends.cpu.launch import Call, Launch
 from pytfjs.backends.cpu.recurrence import split_by_rows
 from pytfjs.backends.cpu.scheduler import Scheduler
+from pytfjs.compiler.layout import Buffer
 from pytfjs.compiler.nest import Step
 from pytfjs.compiler.plan import Plan, Repeat
 
@@ -42,12 +43,16 @@ def schedule_plan(plan: Plan, scheduler: Scheduler) -> tuple[Launches, Launches]
     """The launches of the preparation, and those of each call."""
     preparation: Launches = []
 
-    def scheduled(steps: Sequence[Step | Repeat], is_call: bool) -> Iterator[Launch | Loop]:
+    def scheduled(
+        steps: Sequence[Step | Repeat], is_call: bool, changing: set[Buffer] | None = None
+    ) -> Iterator[Launch | Loop]:
         for step in steps:
             if isinstance(step, Repeat):
-                yield from _hoisted(step.times, list(scheduled(step.steps, is_call)))
+                yield from _hoisted(
+                    step.times, list(scheduled(step.steps, is_call, step.written()))
+                )
                 continue
-            for launch in scheduler.launches(step):
+            for launch in scheduler.launches(step, changing):
                 if is_call and launch.buffers(written=True)[0].is_constant:
                     preparation.append(launch)
                 else:

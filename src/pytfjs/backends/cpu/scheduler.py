@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Hashable, Iterator
+from collections.abc import Hashable, Iterator, Set
 from typing import NamedTuple
 
 from pytfjs.backends.cpu.emitter import emit
@@ -51,16 +51,21 @@ class Scheduler:
         self._target = target
         self._done: dict[tuple[Nest, frozenset[int]], tuple[_Code, Routine]] = {}
 
-    def launches(self, step: Step) -> Iterator[Launch]:
+    def launches(self, step: Step, changing: Set[Buffer] | None = None) -> Iterator[Launch]:
+        """In a loop, `changing` is what it writes. Packing anything else is paid for only once."""
         nest, bindings, rows, name = step
-        constant = frozenset(i for i, bound in enumerate(bindings) if bound.buffer.is_constant)
-        if (nest, constant) not in self._done:
-            code = self._code(nest, constant)
-            self._done[nest, constant] = code, self._routine(nest, code)
-        code, routine = self._done[nest, constant]
+        steady = frozenset(
+            slot
+            for slot, (buffer, _) in enumerate(bindings)
+            if buffer.is_constant or (changing is not None and buffer not in changing)
+        )
+        if (nest, steady) not in self._done:
+            code = self._code(nest, steady)
+            self._done[nest, steady] = code, self._routine(nest, code)
+        code, routine = self._done[nest, steady]
         if code.packing is not None:
             copy, copy_slots, size = code.packing
-            is_constant = constant.issuperset(copy_slots[:-1])
+            is_constant = all(bindings[slot].buffer.is_constant for slot in copy_slots[:-1])
             panels = Buffer(size, copy.slots[-1].dtype, "prepared" if is_constant else "temporary")
             bindings += (Binding(panels, 0),)
             for launch in self.launches(Step(copy, tuple(bindings[slot] for slot in copy_slots))):
@@ -69,15 +74,15 @@ class Scheduler:
                 rows = rows._replace(spans=tuple((*rows.spans, None)[slot] for slot in code.slots))
         yield Launch(routine, tuple(bindings[slot] for slot in code.slots), rows, name)
 
-    def _code(self, nest: Nest, constant: frozenset[int]) -> _Code:
+    def _code(self, nest: Nest, steady: frozenset[int]) -> _Code:
         typical = _typical_extent(nest)
-        key = (self._target, constant, typical, fingerprint(nest, typical is not None))
+        key = (self._target, steady, typical, fingerprint(nest, typical is not None))
         code = _codes.get(key)
         if code is None:
-            code = _generate(nest, constant, self._target, typical)
+            code = _generate(nest, steady, self._target, typical)
             if code is None:
-                exact = (self._target, constant, None, fingerprint(nest, False))
-                code = _codes.get(exact) or _generate(nest, constant, self._target, None)
+                exact = (self._target, steady, None, fingerprint(nest, False))
+                code = _codes.get(exact) or _generate(nest, steady, self._target, None)
                 assert code is not None
                 return _codes.remember(exact, code)
             _codes.remember(key, code)
@@ -134,11 +139,11 @@ def _typical_extent(nest: Nest) -> int | None:
 
 
 def _generate(
-    nest: Nest, constant: frozenset[int], target: Target, typical: int | None
+    nest: Nest, steady: frozenset[int], target: Target, typical: int | None
 ) -> _Code | None:
     """None if the best schedule packs along the outer axis, and so needs its true extent."""
     model = nest if typical is None else with_outer_extent(nest, typical)
-    cycles, tiling, operand = choose(model, constant, target)
+    cycles, tiling, operand = choose(model, steady, target)
     slots, packing = list(range(len(nest.slots))), None
     if operand is not None:
         if typical is not None and model.axes[0] in operand.variables:

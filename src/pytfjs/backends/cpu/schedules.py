@@ -62,10 +62,11 @@ class _Work(NamedTuple):
     operations: float
 
 
-def choose(nest: Nest, constant_slots: Collection[int], target: Target) -> Choice:
+def choose(nest: Nest, steady_slots: Collection[int], target: Target) -> Choice:
+    """Steady slots hold what seldom changes, and so is free to pack."""
     if not nest.is_pure:
         return _for_loop_program(nest, target)
-    search = _Search(nest, constant_slots, target)
+    search = _Search(nest, steady_slots, target)
     best = min(search.choices(), key=lambda choice: choice.cycles)
     return best._replace(tiling=search.widened(best.tiling))
 
@@ -106,8 +107,8 @@ def _cycles(operations: float, loads: float) -> float:
 
 
 class _Search:
-    def __init__(self, nest: Nest, constant_slots: Collection[int], target: Target) -> None:
-        self._nest, self._constant_slots, self._target = nest, constant_slots, target
+    def __init__(self, nest: Nest, steady_slots: Collection[int], target: Target) -> None:
+        self._nest, self._steady_slots, self._target = nest, steady_slots, target
         stores = [statement for statement in nest.body if isinstance(statement, Store)]
         reductions = outermost_reductions(terms_in(stores))
         # Only the longest reduction shapes the tile; any other is tiled along with it.
@@ -191,14 +192,14 @@ class _Search:
         # Packing overlapping windows would multiply their memory.
         if size > 4 * sum(term.args[1].extent for term in loads):
             return None
-        if all(term.attr.number in self._constant_slots for term in loads):
+        if all(term.attr.number in self._steady_slots for term in loads):
             return operand
         reuse = self._nest.size * steps_of(reduction) // size
         is_contiguous = operand.op == "load" and operand.args[1].stride(axis) == 1
         return operand if reuse >= (48 if is_contiguous else 6) else None
 
     def _packing_cycles(self, operand: Scalar, tiling: Tiling) -> float:
-        if all(t.attr.number in self._constant_slots for t in walk([operand]) if t.op == "load"):
+        if all(t.attr.number in self._steady_slots for t in walk([operand]) if t.op == "load"):
             return 0
         accesses = _work_of([operand]).accesses
         each = 2 + sum(_access_cost(a, tiling.vector_axis, tiling.lanes) for a in accesses)
