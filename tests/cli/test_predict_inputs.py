@@ -1,6 +1,8 @@
 import json
+import os
 import sys
 from pathlib import Path
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
@@ -48,6 +50,18 @@ def test_unreadable_files_are_named_and_the_rest_go_on(pytfjs):
     assert "needs shape [None, 28, 28, 1], got [5, 5, 1]" in reports[-1]
     assert summary == "4 of 5 failed"
     assert result.stdout.startswith("seven.png")
+
+
+def test_a_folder_that_cannot_be_listed_is_reported_and_the_rest_go_on(pytfjs, monkeypatch):
+    def scandir(path, real=os.scandir):
+        if path.endswith("digits"):
+            raise PermissionError
+        return real(path)
+
+    monkeypatch.setattr("pytfjs.cli.files.os", SimpleNamespace(**vars(os) | {"scandir": scandir}))
+    result = pytfjs("predict digits .", status=1)
+    assert "digits: " in result.stderr
+    assert "seven.png" in result.stdout
 
 
 def test_a_value_range_is_never_guessed(pytfjs, records, save_echo, save_picture):

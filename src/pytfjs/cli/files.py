@@ -41,7 +41,7 @@ def find_files(
                 files.append(File(name, name, os.path.basename(name)))
             elif "**" not in argument or not matches:  # `**` has listed the folder's files too
                 found = list(_walk(name, "", _place_in(name, output)))
-                wanted = list(filter(is_wanted, found))
+                wanted = [file for file in found if not file.relative or is_wanted(file)]
                 files += wanted
                 skipped += len(found) - len(wanted)
     return files, skipped
@@ -59,8 +59,9 @@ def _walk(folder: str, prefix: str, output: str | None) -> Iterator[File]:
     try:
         with os.scandir(folder) as listing:
             entries = sorted(listing, key=lambda entry: _natural(entry.name))
-    except OSError as error:
-        raise ValueError(f"cannot list the folder {folder}: {error.strerror}") from error
+    except OSError:
+        yield File(folder, folder, "")  # reading it fails too, and reports the cause
+        return
     for entry in entries:
         relative = prefix + entry.name
         if entry.name.startswith(".") or relative == output:

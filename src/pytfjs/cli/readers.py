@@ -5,8 +5,6 @@ from __future__ import annotations
 import dataclasses
 import math
 import re
-import zipfile
-import zlib
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from functools import cached_property
 from typing import Any, NamedTuple
@@ -15,6 +13,7 @@ import click
 import numpy as np
 
 import pytfjs as tf
+from pytfjs.cli.arrays import as_input, check_shape, load_arrays
 from pytfjs.cli.files import File
 from pytfjs.cli.messages import MISTAKES, explain
 from pytfjs.cli.outcomes import Array, Failure, Origin
@@ -74,11 +73,19 @@ class Reader:
         has_channels = len(self._shape) == 3 and {self._shape[0], self._shape[2]} & {1, 3, 4}
         return bool(self.recipe.value_range or has_channels)
 
+    @cached_property
+    def _might_take_pictures(self) -> bool:
+        """A matrix may be a grey picture, or a sequence."""
+        return self.takes_pictures or (len(self._shape) == 2 and 1 not in self._shape)
+
     def reads_in_folders(self, file: File) -> bool:
-        if self.takes_text:
-            return file.suffix not in PICTURES | SOUNDS
-        others = set() if self.takes_pictures else SOUNDS | TABLES
-        return file.suffix in PICTURES | ARRAYS | others
+        if file.suffix in PICTURES:
+            return self._might_take_pictures
+        if file.suffix in SOUNDS:
+            return not (self.takes_pictures or self.takes_text)
+        if file.suffix in TABLES:
+            return not self.takes_pictures
+        return file.suffix in ARRAYS or self.takes_text
 
     def check_options(self, files: Iterable[File]) -> None:
         """Stop at once for what would make every file of a kind fail."""
@@ -86,7 +93,7 @@ class Reader:
         names = [port.name for port in self.model.inputs]
         if len(names) > 1 and kinds - {"arrays"}:
             raise click.UsageError(f"the model has the inputs {names}: give them in an .npz file")
-        if "picture" in kinds and self.takes_pictures:
+        if "picture" in kinds and self._might_take_pictures:
             self._require_range()
         if "sound" in kinds and not self.sample_rate:
             raise click.UsageError("give the sample rate that the model expects: --sample-rate HZ")
@@ -186,17 +193,17 @@ class Reader:
     def _as_row(self, values: Array) -> Array:
         port = self.model.inputs[0]
         shape = [-1 if size is None else size for size in self._shape]
-        return _converted(values.reshape(1, *shape), port)
+        return as_input(values.reshape(1, *shape), port)
 
     def _read_arrays(self, file: File) -> Iterator[Example]:
         ports = self.model.inputs
-        arrays = _load_arrays(file.path, [port.name for port in ports])
+        arrays = load_arrays(file.path, [port.name for port in ports])
         pairs = list(zip(arrays, ports, strict=True))
         is_single = all(port.shape and x.ndim == len(port.shape) - 1 for x, port in pairs)
         if is_single:
             arrays = [x[np.newaxis] for x in arrays]
         for x, port in zip(arrays, ports, strict=True):
-            _check_shape(x, port, is_single)
+            check_shape(x, port, is_single)
         is_pixels = len(ports) == 1 and self.takes_pictures and arrays[0].dtype == np.uint8
         if is_pixels:
             self._require_range()
@@ -205,7 +212,7 @@ class Reader:
             if is_pixels:
                 is_last = arrays[0].shape[-1] <= 4 or arrays[0].ndim < 4
                 return [np.moveaxis(arrays[0][rows], -1 if is_last else 1, -1)]
-            return [_converted(x[rows], port) for x, port in zip(arrays, ports, strict=True)]
+            return [as_input(x[rows], port) for x, port in zip(arrays, ports, strict=True)]
 
         has_rows = all(port.shape and port.shape[0] in (None, 1) for port in ports)
         if is_single or not has_rows or len({len(x) for x in arrays}) > 1:
@@ -237,41 +244,3 @@ def _failure(origin: Origin, error: Exception) -> Failure:
     for keyword, option in _OPTION_FOR.items():
         message = message.replace(keyword, option)
     return Failure(origin, message)
-
-
-def _load_arrays(path: str, names: Sequence[str]) -> list[Array]:
-    try:
-        loaded = np.load(path, mmap_mode="r", allow_pickle=False)
-        if isinstance(loaded, np.ndarray):
-            if len(names) > 1:
-                raise TypeError(f"the model has the inputs {names}: give them in an .npz file")
-            return [np.asarray(loaded)]
-        with loaded:
-            keys = loaded.files if len(loaded.files) == len(names) == 1 else names
-            if not set(keys) <= set(loaded.files):
-                raise TypeError(f"it holds {loaded.files}, and the model's inputs are {names}")
-            return [np.asarray(loaded[key]) for key in keys]
-    except (ValueError, EOFError, zipfile.BadZipFile, zlib.error) as error:
-        # NumPy takes whatever it does not recognise for a pickle, and advises loading it so.
-        cause = "pickles are never loaded" if "pickle" in str(error).lower() else error
-        raise ValueError(f"not a whole NumPy file of numbers or text ({cause})") from None
-
-
-def _check_shape(x: Array, port: Any, is_single: bool) -> None:
-    if not port.shape:
-        return
-    sizes = zip(x.shape[1:], port.shape[1:], strict=False)
-    if x.ndim != len(port.shape) or any(wanted not in (None, size) for size, wanted in sizes):
-        given = list(x.shape[is_single:])
-        raise ValueError(f"input {port.name!r} needs shape {list(port.shape)}, got {given}")
-
-
-def _converted(x: Array, port: Any) -> Array:
-    is_text = x.dtype.kind in "OSUT"
-    if is_text != (port.dtype == "string") or (x.dtype.kind == "c") != (port.dtype == "complex64"):
-        raise ValueError(f"input {port.name!r} needs {port.dtype} values, got {x.dtype}")
-    with np.errstate(invalid="ignore", over="ignore"):
-        converted = x.astype(object if is_text else port.dtype or np.float32, copy=False)
-    if converted.dtype.kind in "ib" and not np.array_equal(converted, x):
-        raise ValueError(f"input {port.name!r} needs {port.dtype} values, and these are not all so")
-    return converted

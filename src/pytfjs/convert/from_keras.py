@@ -20,6 +20,7 @@ from pytfjs.models.loading import load_model
 
 _MALFORMED = (
     OSError,
+    RuntimeError,
     KeyError,
     AttributeError,
     TypeError,
