@@ -7,7 +7,7 @@ terms of the loops of the array that will really be stored, its root.
 from __future__ import annotations
 
 import math
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence, Set
 from dataclasses import dataclass
 from typing import Any, NamedTuple
@@ -23,6 +23,8 @@ from pytfjs.compiler.terms import Rewriter, Substitution, Term, walk
 MAX_OPERATIONS = 600
 MAX_CHAIN = 24
 MAX_SOURCES = 24
+# Repeating this much arithmetic costs less than storing its result.
+_CHEAP_OPERATIONS = 4
 
 
 @dataclass(eq=False)
@@ -59,6 +61,7 @@ def _choose_inlined(arrays: Sequence[Array], outputs: Sequence[Array]) -> set[Ar
     stored = set(outputs)
     inlined: set[Array] = set()
     reads: dict[Array, dict[_Read, int]] = defaultdict(dict)  # with the length of the chain
+    readers = Counter(source for array in arrays for source in array.sources())
     for array in reversed(arrays):
         recipe = array.recipe
         if isinstance(recipe, Program):
@@ -73,7 +76,7 @@ def _choose_inlined(arrays: Sequence[Array], outputs: Sequence[Array]) -> set[Ar
             continue
         summary = _summarise(recipe.body)
         own = reads.pop(array, {})
-        if array not in stored and _should_inline(array, recipe, summary, own):
+        if array not in stored and _should_inline(array, recipe, summary, own, readers):
             inlined.add(array)
         else:
             root = _Root(array, 0, 0, False)
@@ -112,7 +115,11 @@ def _loads_within(term: Any, steps: int, seen: set[Any]) -> Iterator[tuple[Scala
 
 
 def _should_inline(
-    array: Array, recipe: Formula, summary: _Summary, reads: dict[_Read, int]
+    array: Array,
+    recipe: Formula,
+    summary: _Summary,
+    reads: dict[_Read, int],
+    readers: Counter[Array],
 ) -> bool:
     if not summary.loads and summary.operations <= 2 and not summary.has_reduction:
         return True
@@ -131,6 +138,15 @@ def _should_inline(
     if summary.has_reduction:
         read = next(iter(reads))
         return len(reads) == 1 and not read.root.has_reduction and _is_epilogue(array, read)
+    large = [source for source in recipe.sources() if 8 * source.size > array.size]
+    if (
+        len(large) == 1
+        and readers[large[0]] > 1
+        and summary.operations <= _CHEAP_OPERATIONS
+        and len(reads) <= 3
+    ):
+        # Its one large source is stored anyway, and reading that costs what reading this would.
+        return all(read.root.array.size * read.repeats <= array.size for read in reads)
     # Several readers add no work if they take slices that together are no more than the whole.
     evaluations = sum(read.root.array.size * read.repeats for read in reads)
     return evaluations <= array.size or (array.size == 1 and len(reads) == 1)

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from functools import partial
+
 from pytfjs.backends.cpu.allocator import ALIGNMENT
 from pytfjs.backends.cpu.phases import Launches, flattened, make_phases, schedule_plan
 from pytfjs.backends.cpu.scheduler import Scheduler
@@ -20,14 +22,14 @@ from pytfjs.compiler.windows import pad_before_sliding
 from pytfjs.core.graph import Graph
 
 
-def _block_size(reduction: Scalar) -> int:
+def _block_size(reduction: Scalar, lanes: int) -> int:
     if reduction.attr.kind == "dot":
         # A sum down the rows of both operands, as for a weight's gradient, has to stay in cache.
         counter = reduction.attr.over[-1]
         loads = (term for term in walk(reduction.args) if term.op == "load" and term.attr.rank)
         return 4096 if any(counter in term.args[-1].variables for term in loads) else 512
     # Along memory, vectors spread a block over many sums, each of which stays short.
-    return 1024 if runs_along_memory(reduction) else 128
+    return 128 * lanes if runs_along_memory(reduction) else 128
 
 
 def schedule_graph(
@@ -41,7 +43,7 @@ def schedule_graph(
             use_winograd(array, target.lanes)
         pad_before_sliding(array)
         put_depth_last(array, target.lanes)
-        split_long_reductions(array, _block_size)
+        split_long_reductions(array, partial(_block_size, lanes=target.lanes))
 
     preparation, call = schedule_plan(make_plan(graph, refine), Scheduler(target))
     kept = {binding.buffer for launch in flattened(call) for binding in launch.bindings}
