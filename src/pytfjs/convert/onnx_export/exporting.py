@@ -31,6 +31,8 @@ from pytfjs.models.samples import sample_inputs, with_shapes
 OPSET, IR_VERSION = 18, 8
 # The largest difference from our own outputs, as a share of an output's largest value.
 TOLERANCE = 1e-3
+# What may be added to that for an output that magnifies rounding.
+_MOST_ROUNDING = 1e-2
 # A near-tie in an argmax or a threshold may fall either way, so other inputs get a try.
 _TRIES = 3
 
@@ -199,7 +201,6 @@ def _info(graph: FreeGraph, value: Value, name: str) -> onnx.ValueInfoProto:
 def _difference(content: bytes, function: Function, ports: Sequence[TensorInfo]) -> float:
     options = onnxruntime.SessionOptions()
     options.log_severity_level = 4
-    errors: dict[str, float] = {}
     session = None
     for seed in range(_TRIES):
         # None of the traces had these sizes.
@@ -214,10 +215,22 @@ def _difference(content: bytes, function: Function, ports: Sequence[TensorInfo])
             raise ValueError(f"ONNX Runtime cannot run the converted model: {error}") from error
         pairs = zip(expected.items(), got, strict=True)
         errors = {name: _relative_error(y, want.numpy()) for (name, want), y in pairs}
-        if max(errors.values()) <= TOLERANCE:
+        rounding = _rounding_effects(function, inputs, expected)
+        name = max(errors, key=lambda name: errors[name] - rounding[name])
+        if errors[name] <= TOLERANCE + rounding[name]:
             return max(errors.values())
-    name = max(errors, key=errors.__getitem__)
     raise ValueError(f"under ONNX Runtime, output {name!r} is off by {errors[name]:.1e}")
+
+
+def _rounding_effects(
+    function: Function, inputs: Sequence[HostArray], outputs: Mapping[str, Tensor]
+) -> dict[str, float]:
+    """How far each output moves with the inputs' last bit. No two runtimes agree more closely."""
+    moved = function(*(np.nextafter(x, np.inf) if x.dtype == np.float32 else x for x in inputs))
+    return {
+        name: min(2 * _relative_error(moved[name].numpy(), y.numpy()), _MOST_ROUNDING)
+        for name, y in outputs.items()
+    }
 
 
 def _relative_error(got: HostArray, want: HostArray) -> float:
