@@ -8,6 +8,8 @@ import warnings
 from dataclasses import dataclass
 from typing import Any, Literal, TypeAlias
 
+import numpy as np
+
 from pytfjs.engine.tensor import Tensor
 from pytfjs.engine.variable import Variable
 from pytfjs.train.arguments import amount, count, folded
@@ -141,8 +143,9 @@ class ModelCheckpoint(Callback):
         self._options = options
 
     def on_epoch_end(self, epoch: int, logs: Logs[float]) -> None:
-        if not math.isfinite(logs["loss"]):
-            warnings.warn(f"the loss is {logs['loss']}, so no checkpoint is saved", stacklevel=1)
+        floats = (weight for weight in self.model.variables() if weight.dtype == "float32")
+        if not all(np.isfinite(np.asarray(weight)).all() for weight in floats):
+            warnings.warn("training has diverged, so no checkpoint is saved", stacklevel=1)
         elif self._record is None or self._record.is_beaten(logs):
             has_fields = "{epoch" in self.path
             path = self.path.format(**logs, epoch=epoch + 1) if has_fields else self.path

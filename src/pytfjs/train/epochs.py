@@ -28,6 +28,8 @@ def run_epochs(
     progress = Progress(verbose, epochs.stop, batches.size)
     logs: Logs[float] = Logs()
     try:
+        if isinstance(validation, Rows):
+            trainer.check(next(iter(validation)))
         listeners.on_train_begin(Logs())
         for epoch in epochs:
             listeners.on_epoch_begin(epoch, Logs())

@@ -91,8 +91,8 @@ def top_k_categorical_accuracy(y_true: Tensor, y_pred: Tensor) -> Tensor:
 @of_floats
 def sparse_top_k_categorical_accuracy(y_true: Tensor, y_pred: Tensor) -> Tensor:
     """`top_k_categorical_accuracy` for targets that are class numbers."""
-    hits = tf.in_top_k(y_pred, labels_of(y_true, y_pred), min(_TOP, y_pred.shape[-1]))
-    return tf.cast(hits, "float32")
+    hits = tf.in_top_k(y_pred[None], labels_of(y_true, y_pred)[None], min(_TOP, y_pred.shape[-1]))
+    return tf.cast(hits[0], "float32")
 
 
 @of_equal_shapes

@@ -78,9 +78,14 @@ class Optimizer:
         is_rate = name == "learning_rate"
         if name == "epsilon" and value is None:
             value = EPSILON
-        if self.__dataclass_fields__[name].type == "bool":
+        hint = self.__dataclass_fields__[name].type
+        if hint == "bool":
             value = bool(value)
-        elif not (is_rate and callable(value)) and not (name in CLIPPING and value is None):
+        elif (
+            hint == "float"
+            or (is_rate and not callable(value))
+            or (name in CLIPPING and value is not None)
+        ):
             value = amount(name, value, 1 if name in self.fractions else np.inf)
         if "revision" in vars(self):
             if is_rate and not callable(value):

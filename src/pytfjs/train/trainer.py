@@ -46,6 +46,10 @@ class Trainer:
             self._check_labels(batch)
             raise
 
+    def check(self, batch: Batch) -> None:
+        """Raise now what a batch of this shape would raise after an epoch's work."""
+        self._test.trace(*batch)
+
     def evaluate(self, batches: Iterable[Batch]) -> Logs[float]:
         tally = Tally(self.objective.scores)
         for batch in batches:
