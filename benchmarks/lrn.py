@@ -34,10 +34,10 @@ def measure(radius: int, rounds: int, seconds: float) -> dict[str, float]:
     inputs, gradient = {"x": x, "y": lrn(x), "dy": dy}, tf.jit(tf.grad(lrn))
     cases = {
         COPY: x_array.copy,
-        "LRN": lambda: lrn(x).numpy(),
+        "LRN": lambda: np.asarray(lrn(x)),
         ADD: lambda: x_array + dy_array,
-        "LRNGrad": lambda: tf.run_kernel("LRNGrad", inputs, attrs).numpy(),
-        "jit(grad(LRN))": lambda: gradient(x, dy).numpy(),
+        "LRNGrad": lambda: np.asarray(tf.run_kernel("LRNGrad", inputs, attrs)),
+        "jit(grad(LRN))": lambda: np.asarray(gradient(x, dy)),
     }
     return median_ms(cases, rounds, seconds)
 
