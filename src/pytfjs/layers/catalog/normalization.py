@@ -81,10 +81,18 @@ class BatchNormalization(_Affine):
         averages = self.moving_mean, self.moving_variance
         statistics: Sequence[Tensor] = averages
         if training and self.trainable:
-            statistics = tf.moments(as_float(x), self._other_axes)
+            statistics = self._moments(as_float(x))
             for average, seen in zip(averages, statistics, strict=True):
                 average.assign(average + (tf.stop_gradient(seen) - average) * (1 - self.momentum))
         return self.normalized(x, *(self.aligned(statistic, x) for statistic in statistics))
+
+    def _moments(self, x: Tensor) -> tuple[Tensor, Tensor]:
+        # The formula holds for any constant centre, so its derivatives are those of `tf.moments`,
+        # less two passes over the batch for terms that add up to zero.
+        mean = tf.mean(x, self._other_axes)
+        centre = tf.stop_gradient(mean)
+        spread = tf.mean(tf.square(x - self.aligned(centre, x)), self._other_axes)
+        return mean, spread - tf.square(mean - centre)
 
 
 @built_in
