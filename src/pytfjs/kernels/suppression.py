@@ -3,16 +3,26 @@
 from __future__ import annotations
 
 import math
+from collections.abc import Sequence
+from functools import cache
+from types import ModuleType
+from typing import Any
 
 import numpy as np
 
+from pytfjs.compiler import language
+from pytfjs.compiler.language import FALSE, Array, IndexLike, Program, Scalar, clamped_index
+from pytfjs.compiler.lowering import infer_outputs
+from pytfjs.core.backend import Runner
 from pytfjs.core.dtypes import DTYPE_OF_NUMPY, HostArray
+from pytfjs.core.registry import Kernel
+from pytfjs.core.shapes import MAX_ELEMENTS, Spec
 from pytfjs.kernels.registration import host_kernel
 
-# Boxes are compared a block at a time, so work stops soon after enough of them are kept.
-_BLOCK = 96
-# A block meets this many kept boxes at a time, which fits the cache and lets it shrink on the way.
-_COMPARED = 512
+# Candidates go through compiled code so many at a time, until enough of them are kept.
+_BATCH = 128
+# The room for kept boxes is a power of this, so that few sizes are ever compiled.
+_GROWTH = 32
 
 
 def _candidates(
@@ -41,60 +51,70 @@ def _best_first(numbers: HostArray, scores: HostArray) -> HostArray:
     return order
 
 
-def _edges(boxes: HostArray) -> HostArray:
-    """A column for each box: its top, left, bottom and right."""
-    corners = np.ascontiguousarray(boxes.T)
-    return np.concatenate([side(corners[:2], corners[2:]) for side in (np.minimum, np.maximum)])
+def _edges(corners: Any, lib: ModuleType) -> list[Any]:
+    """Top, left, bottom and right. `lib` is NumPy for arrays, or the kernel language."""
+    sides = (lib.minimum, lib.maximum)
+    return [side(corners[axis], corners[axis + 2]) for side in sides for axis in (0, 1)]
 
 
-def _overlaps(first: HostArray, second: HostArray) -> tuple[HostArray, HostArray]:
-    """The pairs of boxes that intersect, as flat positions, and their intersection over union."""
-    a = first[:, :, None]
-    meet = (a[0] < second[2]) & (a[2] > second[0]) & (a[1] < second[3]) & (a[3] > second[1])
-    pairs = np.flatnonzero(meet)
-    rows = pairs // max(second.shape[1], 1)
-    a = first.take(rows, 1).astype(np.float64)
-    b = second.take(pairs - rows * second.shape[1], 1).astype(np.float64)
-    shared = _area(np.maximum(a[:2], b[:2]), np.minimum(a[2:], b[2:]))
-    # An empty box overlaps nothing, where the division would give NaN.
-    return pairs, np.fmax(shared / (_area(a[:2], a[2:]) + _area(b[:2], b[2:]) - shared), 0)
+def _overlap(a: Sequence[Any], b: Sequence[Any], lib: ModuleType) -> Any:
+    """Intersection over union, from edges. For two empty boxes it is NaN."""
+    height, width = (
+        lib.maximum(lib.minimum(a[axis + 2], b[axis + 2]) - lib.maximum(a[axis], b[axis]), 0)
+        for axis in (0, 1)
+    )
+    areas = (a[2] - a[0]) * (a[3] - a[1]) + (b[2] - b[0]) * (b[3] - b[1])
+    return height * width / (areas - height * width)
 
 
-def _area(low: HostArray, high: HostArray) -> HostArray:
-    area: HostArray = np.multiply(*(high - low))
-    return area
+def _survivors(batch: Array, kept: Array, counts: Array, threshold: Array) -> list[Array]:
+    """The rows of a batch that clash with no kept box nor an earlier survivor, and their number.
+
+    `counts` tells how many rows of `batch` and of `kept` are in use.
+    """
+
+    def edges(boxes: Array, row: IndexLike) -> list[Scalar]:
+        return _edges([boxes[row, side] for side in range(4)], language)
+
+    def clashes(a: list[Scalar], b: list[Scalar]) -> Scalar:
+        overlap: Scalar = _overlap(a, b, language)
+        return overlap >= threshold[()]
+
+    # Against the kept boxes, where most of the work is, the rows are independent: a vector's lanes.
+    program = Program((_BATCH,))
+    own, is_hit = [*map(program.local, edges(batch, *program.index))], program.local(FALSE)
+    with program.loop(clamped_index(counts[1], 0, kept.shape[0])) as rival:
+        program.assign(is_hit, is_hit | clashes(own, edges(kept, rival)))
+    program.store(program.output(program.grid, "bool"), program.index, is_hit)
+    (is_dropped,) = program.finish()
+
+    program = Program(())
+    rows = program.output((_BATCH,), "int32", language.filled((_BATCH,), 0, "int32"))
+    count = program.local(0)
+    with program.loop(clamped_index(counts[0], 0, _BATCH)) as row, program.when(~is_dropped[row]):
+        own, is_hit = [*map(program.local, edges(batch, row))], program.local(FALSE)
+        with program.loop(clamped_index(count, 0, _BATCH)) as earlier:
+            rival = clamped_index(rows[earlier], 0, _BATCH - 1)
+            program.assign(is_hit, is_hit | clashes(own, edges(batch, rival)))
+        with program.when(~is_hit):
+            program.store(rows, [clamped_index(count, 0, _BATCH - 1)], row)
+            program.assign(count, count + 1)
+    program.store(program.output((), "int32"), (), count)
+    return program.finish()
 
 
-def _clashes(first: HostArray, second: HostArray, iou_threshold: float) -> HostArray:
-    """For each pair of boxes, whether they overlap by the threshold or more."""
-    clashes = np.full((first.shape[1], second.shape[1]), iou_threshold == 0)
-    pairs, ratios = _overlaps(first, second)
-    clashes.put(pairs, ratios >= iou_threshold)
-    return clashes
+@cache
+def _compiled_survivors(room: int) -> Runner:
+    # A host kernel's data is on the host, so this runs there whichever backend is in use.
+    from pytfjs.backends import find_backend
 
-
-def _clear_of(kept: HostArray, edges: HostArray, iou_threshold: float) -> HostArray:
-    """Which boxes clash with none that is kept."""
-    clear = np.arange(edges.shape[1])
-    for start in range(0, kept.shape[1], _COMPARED):
-        some = kept[:, start : start + _COMPARED]
-        clear = clear[~_clashes(edges.take(clear, 1), some, iou_threshold).any(1)]
-    return clear
-
-
-def _survivors(clashes: HostArray) -> list[int]:
-    """Which boxes, from the best on, clash with no earlier survivor."""
-    rows = np.packbits(clashes, axis=1, bitorder="little")
-    waiting, kept = (1 << len(rows)) - 1, []
-    while waiting:
-        best = waiting & -waiting
-        kept.append(best.bit_length() - 1)
-        waiting &= ~(best | int.from_bytes(rows[kept[-1]], "little"))
-    return kept
+    kernel = Kernel("Survivors", _survivors, is_built_in=True)
+    boxes = [Spec((rows, 4), "float32") for rows in (_BATCH, room)]
+    inputs = [*boxes, Spec((2,), "int32"), Spec((), "float32")]
+    return find_backend("cpu").prepare_kernel(kernel, inputs, {}, infer_outputs(kernel, inputs, {}))
 
 
 @host_kernel("NonMaxSuppressionV3")
-@np.errstate(all="ignore")
 def non_max_suppression(
     boxes: HostArray,
     scores: HostArray,
@@ -105,18 +125,26 @@ def non_max_suppression(
 ) -> HostArray:
     order = _candidates(boxes, scores, max_output_size, iou_threshold, score_threshold)
     order = _best_first(order, scores)
-    kept, kept_edges = order[:0], _edges(boxes[:0])
-    for start in range(0, len(order), _BLOCK):
-        if len(kept) >= max_output_size:
+    # Even boxes that lie apart overlap by 0.
+    limit = min(max_output_size, len(order), MAX_ELEMENTS if iou_threshold else 1)
+    if limit <= 1:
+        return order[:limit].astype(np.int32)
+    room = _GROWTH ** max(math.ceil(math.log(limit + _BATCH, _GROWTH)), 2)
+    survivors: Any = _compiled_survivors(room)
+    batch, kept = np.zeros((_BATCH, 4), np.float32), np.empty((room, 4), np.float32)
+    chosen, count = np.empty(limit + _BATCH, np.int32), 0
+    threshold = np.array(iou_threshold, np.float32)
+    for start in range(0, len(order), _BATCH):
+        numbers = order[start : start + _BATCH]
+        boxes.take(numbers, 0, batch[: len(numbers)])
+        rows, found = survivors(batch, kept, np.array([len(numbers), count], np.int32), threshold)
+        rows = rows[:found]
+        chosen[count : count + len(rows)] = numbers[rows]
+        batch.take(rows, 0, kept[count : count + len(rows)])
+        count += len(rows)
+        if count >= limit:
             break
-        block = order[start : start + _BLOCK]
-        edges = _edges(boxes[block])
-        clear = _clear_of(kept_edges, edges, iou_threshold)
-        rivals = edges.take(clear, 1)
-        chosen = clear[_survivors(_clashes(rivals, rivals, iou_threshold))]
-        kept = np.append(kept, block[chosen])
-        kept_edges = np.append(kept_edges, edges.take(chosen, 1), 1)
-    return kept[:max_output_size].astype(np.int32)
+    return chosen[: min(count, limit)]
 
 
 @host_kernel("NonMaxSuppressionV4")
@@ -136,7 +164,6 @@ def non_max_suppression_padded(
 
 
 @host_kernel("NonMaxSuppressionV5")
-@np.errstate(all="ignore")
 def non_max_suppression_with_score(
     boxes: HostArray,
     scores: HostArray,
@@ -153,14 +180,17 @@ def non_max_suppression_with_score(
         chosen = non_max_suppression(boxes, scores, max_output_size=max_output_size, **thresholds)
         return chosen, scores[chosen]
     numbers = _candidates(boxes, scores, max_output_size, iou_threshold, score_threshold)
-    edges, decayed = _edges(boxes[numbers]), scores[numbers].astype(np.float64)
+    edges = _edges(boxes[numbers].T, np)
+    decayed = scores[numbers].astype(np.float64)
     kept: dict[int, float] = {}
     while len(numbers) and len(kept) < max_output_size:
         best = decayed.argmax()
         if not decayed[best] > score_threshold:
             break
         kept[numbers[best]] = decayed[best]
-        near, ratios = _overlaps(edges[:, best, None], edges)
+        overlaps = _overlap([edge[best] for edge in edges], edges, np)
+        near = np.flatnonzero(overlaps > 0)
+        ratios = overlaps[near]
         decayed[near] *= np.exp(-0.5 / soft_nms_sigma * ratios**2)
         decayed[near[ratios >= iou_threshold]] = decayed[best] = -math.inf
     return np.array(list(kept), np.int32), np.array(list(kept.values()), np.float32)
