@@ -1,3 +1,4 @@
+import gc
 import subprocess
 import sys
 from concurrent.futures import ThreadPoolExecutor
@@ -29,6 +30,19 @@ def test_special_values_give_what_the_cpu_gives(gpu, values):
     for name, expected in tf.jit(everything)(values[:, None], values).items():
         rtol = 1e-5 if expected.dtype == "float32" else 0
         np.testing.assert_allclose(results[name].numpy(), expected.numpy(), rtol, err_msg=name)
+
+
+def test_rounding_errors_are_not_simplified_away(gpu):
+    lost = tf.jit(lambda a, b: b - ((a + b) - a))
+    assert lost(tf.tensor([1e8]), tf.tensor([1.0])).array() == [1]
+
+
+def test_a_tensor_in_a_reference_cycle_leaves_its_memory_usable(gpu):
+    cycle = [tf.ones([4321]) + 1]
+    cycle.append(cycle)
+    del cycle
+    gc.collect()
+    assert tf.sum(tf.ones([4321]) + tf.ones([4321])).array() == 8642
 
 
 def test_whole_quotients_are_exact(gpu):
@@ -99,9 +113,11 @@ def test_a_lost_device_is_an_error():
     script = """if True:
         import pytfjs as tf
         tf.set_backend("webgpu")
-        x = tf.ones([5000]) + 1
+        x, chain = tf.ones([5000]) + 1, tf.jit(lambda x: tf.softmax(tf.softmax(tf.softmax(x))))
+        for _ in range(3):
+            chain(x)
         tf.backend().pool.device.native.destroy()
-        for attempt in (lambda: x.numpy(), lambda: x + 1, lambda: tf.exp(x), lambda: tf.ones([9999])):
+        for attempt in (lambda: chain(x), lambda: x, lambda: x + 1, lambda: tf.ones([9999])):
             try:
                 attempt().numpy()
             except tf.BackendError:

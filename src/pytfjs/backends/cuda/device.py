@@ -114,7 +114,6 @@ class CudaDevice(Device):
             raise OutOfMemoryError(f"{self.description} has no room for {size:,} bytes") from None
 
     def free(self, block: Block) -> None:
-        self.wait()
         checked(driver.cuMemFree(block.handle))
 
     def upload(self, block: Block, values: HostArray) -> None:

@@ -80,7 +80,7 @@ class Device(AbstractContextManager[None]):
 
     @abstractmethod
     def free(self, block: Block) -> None:
-        """Work that is already queued may still use it."""
+        """No queued work may be using it."""
 
     @abstractmethod
     def upload(self, block: Block, values: HostArray) -> None:

@@ -17,23 +17,15 @@ from pytfjs.core.shapes import ceil_div
 PANELS = [
     Panels(Side(*rows), Side(*columns), depth, lanes)
     for rows, columns, depth, lanes in [
-        ((16, 2), (16, 2), 16, 1),
-        ((16, 2), (16, 2), 8, 1),
         ((16, 2), (8, 2), 16, 1),
-        ((16, 2), (8, 2), 8, 1),
-        ((16, 2), (8, 3), 16, 1),
-        ((8, 2), (8, 2), 16, 1),
-        ((8, 2), (8, 3), 16, 1),
-        ((16, 2), (4, 2), 16, 1),
-        ((8, 2), (8, 1), 32, 2),
-        ((8, 2), (8, 1), 16, 2),
+        ((16, 2), (8, 1), 16, 1),
         ((16, 1), (8, 3), 16, 1),
         ((16, 1), (8, 2), 16, 1),
-        ((32, 1), (4, 3), 16, 1),
-        ((16, 2), (8, 1), 16, 1),
         ((16, 1), (8, 1), 16, 1),
-        ((16, 1), (8, 1), 32, 2),
+        ((32, 1), (4, 3), 16, 1),
         ((32, 1), (4, 1), 16, 1),
+        ((16, 1), (8, 1), 32, 2),
+        ((8, 2), (8, 1), 32, 2),
         ((8, 1), (8, 1), 32, 2),
         ((8, 1), (8, 1), 32, 4),
         ((4, 1), (8, 1), 64, 8),
@@ -42,7 +34,15 @@ PANELS = [
 ]
 
 
-class Work(NamedTuple):
+# One processor of an H100.
+_REGISTERS, _SHARED_BYTES, _WARPS_PER_CYCLE = 65536, 228_000, 4
+# Fitted to the times of benchmarks/gpu_tiles.py: the cost of a load, counted in products, and the
+# cycles that a turn waits for memory; then the cycles for each result, and for each doubling of lanes.
+_THROUGH_PANELS, _DIRECTLY = (18, 590), (10, 470)
+_ENDING_CYCLES, _COMBINING_CYCLES = 30, 155
+
+
+class _Work(NamedTuple):
     """What a schedule does. Its loop's turns are counted for one thread."""
 
     groups: int
@@ -51,10 +51,8 @@ class Work(NamedTuple):
     shared_bytes: int
     turns: int
     products: int
-    shared_loads: int
     loads: int
     sums: int
-    lanes: int
 
 
 def candidates(nest: Nest, contraction: Contraction, target: Target) -> Iterator[Tiling | Panels]:
@@ -79,7 +77,7 @@ def _loads_per_quad(operand: Operand, contraction: Contraction) -> int:
     return 1 if along[-1].extent % QUAD == 0 else QUAD
 
 
-def work_of(nest: Nest, contraction: Contraction, option: Tiling | Panels) -> Work:
+def _work_of(nest: Nest, contraction: Contraction, option: Tiling | Panels) -> _Work:
     operands = (contraction.rows, contraction.columns)
     if isinstance(option, Panels):
         steps, sides = option.depth // option.lanes, (option.rows, option.columns)
@@ -88,46 +86,46 @@ def work_of(nest: Nest, contraction: Contraction, option: Tiling | Panels) -> Wo
             * _loads_per_quad(operand, contraction)
             for side, operand in zip(sides, operands, strict=True)
         )
-        return Work(
+        return _Work(
             groups=contraction.batches * math.prod(option.counts(contraction)),
             threads=option.threads,
             registers=min(48 + 3 * option.sums // 2, 255),
             shared_bytes=option.shared_bytes,
             turns=ceil_div(contraction.depth, option.depth),
             products=option.sums * steps,
-            shared_loads=(option.rows.quads + option.columns.quads) * steps,
             loads=loads,
             sums=option.sums,
-            lanes=option.lanes,
         )
     sizes = dict(zip(nest.axes, option.sizes, strict=True))
     sums = math.prod(option.sizes)
     steps = run_length(contraction.reduction.attr.over, option.lanes)
     quads = [ceil_div(sizes[operand.axes[-1]] * steps, QUAD) for operand in operands]
-    return Work(
+    return _Work(
         groups=ceil_div(math.prod(option.counts(nest)) * option.lanes, option.threads),
         threads=option.threads,
         registers=32 + 2 * sums,
         shared_bytes=4 * option.threads * sums * (option.lanes > 1),
         turns=ceil_div(contraction.depth, steps * option.lanes),
         products=sums * steps,
-        shared_loads=0,
         loads=sum(
             n * _loads_per_quad(o, contraction) for n, o in zip(quads, operands, strict=True)
         ),
         sums=sums,
-        lanes=option.lanes,
     )
 
 
 def estimate(
     nest: Nest, contraction: Contraction, option: Tiling | Panels, target: Target
 ) -> float:
-    work = work_of(nest, contraction, option)
-    turn = work.products + 6 * work.shared_loads + 24 * work.loads + 20
-    ending = work.sums * (8 + 2 * (work.lanes > 1)) + 60
+    work = _work_of(nest, contraction, option)
+    load_cost, latency = _THROUGH_PANELS if isinstance(option, Panels) else _DIRECTLY
+    turn = work.products + load_cost * work.loads
     queued = ceil_div(work.groups, target.processors)
-    resident = max(min(65536 // (work.registers * work.threads), queued), 1)
-    busy = queued * ceil_div(work.threads, WARP) / 4 * (work.turns * turn + ending)
-    alone = work.turns * (turn + 300) + ending + 600 + 150 * math.log2(work.lanes)
-    return math.hypot(busy, ceil_div(queued, resident) * alone)
+    fitting = min(
+        _REGISTERS // (work.registers * work.threads), _SHARED_BYTES // (work.shared_bytes + 1024)
+    )
+    # A processor is bound by its arithmetic when it has many workgroups, and by waiting when few.
+    issuing = queued * ceil_div(work.threads, WARP) / _WARPS_PER_CYCLE * work.turns * turn
+    ending = _ENDING_CYCLES * work.sums + _COMBINING_CYCLES * math.log2(option.lanes)
+    waiting = max(queued / max(fitting, 1), 1) * (work.turns * (0.83 * turn + latency) + ending)
+    return math.hypot(issuing, waiting)

@@ -6,6 +6,7 @@ The queue runs in order, so a block can be used again as soon as its last use ha
 from __future__ import annotations
 
 import gc
+import heapq
 import math
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
@@ -28,11 +29,11 @@ class Lease:
 
     __slots__ = ("_idle", "block")
 
-    def __init__(self, block: Block, idle: list[Block]) -> None:
+    def __init__(self, block: Block, idle: list[int]) -> None:
         self.block, self._idle = block, idle
 
     def __del__(self) -> None:
-        self._idle.append(self.block)
+        heapq.heappush(self._idle, id(self.block))
 
 
 class Pool:
@@ -40,10 +41,12 @@ class Pool:
 
     def __init__(self, device: Device) -> None:
         self.device = device
-        self._idle: dict[int, list[Block]] = defaultdict(list)
+        # By their ids. A block that only its lease held could be collected along with it.
+        self._blocks: dict[int, Block] = {}
+        # For each size, a heap of ids. Always taking the lowest makes a loop come back to the same
+        # blocks, for which its launches are already bound.
+        self._idle: dict[int, list[int]] = defaultdict(list)
         self._scratch: list[Lease] = []
-        # Else the garbage collector would finalise a block along with a lease in a cycle.
-        self._blocks: set[Block] = set()
 
     def bytes_for(self, size: int, dtype: DType) -> int:
         """The size of the block for so many elements. There are eight sizes to an octave."""
@@ -53,8 +56,10 @@ class Pool:
     def lease(self, size: int) -> Lease:
         """`size` comes from `bytes_for`."""
         idle = self._idle[size]
-        block = idle.pop() if idle else self._allocate(size)
-        self._blocks.add(block)
+        if idle:
+            return Lease(self._blocks[heapq.heappop(idle)], idle)
+        block = self._allocate(size)
+        self._blocks[id(block)] = block
         return Lease(block, idle)
 
     def _allocate(self, size: int) -> Block:
@@ -69,11 +74,10 @@ class Pool:
         return self.device.allocate(size)
 
     def _free_idle(self) -> None:
+        self.device.wait()
         for blocks in self._idle.values():
             while blocks:
-                self._blocks.remove(block := blocks.pop())
-                self.device.free(block)
-        self.device.wait()
+                self.device.free(self._blocks.pop(blocks.pop()))
 
     def scratch(self, sizes: Sequence[int]) -> list[Lease]:
         """Blocks for one call's temporaries. Calls never overlap, so all share the same ones."""

@@ -64,7 +64,7 @@ def choose(nest: Nest, target: Target) -> Tiling | Panels:
             tiles = nest.size // math.prod(sizes.values())
             lanes = _lanes(reduction, tiles, busy, are_adjacent)
     total = nest.size // math.prod(sizes.values()) * lanes
-    threads = MAX_THREADS if total >= busy or lanes > 1 else max(2 * WARP, lanes)
+    threads = MAX_THREADS if total >= busy or lanes > 1 else 4 * WARP
     return Tiling(tuple(sizes.values()), threads, lanes, are_adjacent)
 
 
@@ -93,24 +93,23 @@ def _tile(nest: Nest, reduction: Scalar | None, busy: int) -> dict[Index, int]:
             a for a in others if a.extent % QUAD == 0 and any(r.stride(a) == 1 for r in reads)
         ]
         return sizes | dict.fromkeys(turned[:1], QUAD)
-    sliding = [axis for axis in others if _slides(reduction, axis)]
-    for axis, most in zip(sliding, (4, 2), strict=False):
-        spare = nest.size // math.prod(sizes.values()) // busy
-        fitting = [size for size in (4, 2) if size <= min(most, spare, axis.extent)]
-        sizes[axis] = max(fitting, default=1)
+    # Down the rows first, since neighbouring threads then still read neighbouring memory.
+    sliding = [(axis, slide) for axis in reversed(others) if (slide := _slide(reduction, axis))]
+    for (axis, slide), longest in zip(sliding, (4, 2), strict=False):
+        spare = 4 * nest.size // math.prod(sizes.values()) // busy
+        most = min(longest // slide, spare, axis.extent)
+        sizes[axis] = max(size for size in (1, 2, 4) if size <= max(most, 1))
     return sizes
 
 
-def _slides(reduction: Scalar, axis: Index) -> bool:
-    """Whether the windows of neighbours along an axis overlap."""
-    pairs = (
-        (address.stride(axis), address.stride(counter), counter.extent)
-        for address in _addresses(reduction)
-        for counter in reduction.attr.over
-    )
-    return any(
-        move and step and move % step == 0 and abs(move // step) < n for move, step, n in pairs
-    )
+def _slide(reduction: Scalar, axis: Index) -> int:
+    """By how many taps a step along the axis moves a window; 0 if windows do not overlap."""
+    for address in _addresses(reduction):
+        for counter in reduction.attr.over:
+            move, tap = address.stride(axis), address.stride(counter)
+            if move and tap and move % tap == 0 and abs(move // tap) < counter.extent:
+                return abs(move // tap)
+    return 0
 
 
 def _lanes(reduction: Scalar, tiles: int, busy: int, are_adjacent: bool) -> int:

@@ -23,6 +23,7 @@ _USAGE = wgpu.BufferUsage.STORAGE | wgpu.BufferUsage.COPY_SRC | wgpu.BufferUsage
 _STAGING_BYTES = 16 * 2**20
 # A program that never reads a result would otherwise queue work, and its uploads, without end.
 _MAX_QUEUED = 256
+_LONG_PASS = 8
 # WebGPU does not tell how large a GPU is.
 _PROCESSORS = {"DiscreteGPU": 128}
 _FEW_PROCESSORS = 16
@@ -67,7 +68,7 @@ class WebGpuDevice(Device):
         self._lock = threading.RLock()
         self._pipelines: BoundedCache[str, Pipeline] = BoundedCache(4096)
         self._staging = self.native.create_buffer(size=_STAGING_BYTES, usage="COPY_DST|MAP_READ")
-        self._word = self.allocate(4)
+        self._word = Block(self.native.create_buffer(size=4, usage=_USAGE), 4)
         self._queued = 0
 
     def __enter__(self) -> None:
@@ -93,11 +94,10 @@ class WebGpuDevice(Device):
         try:
             return Block(self.native.create_buffer(size=size, usage=_USAGE), size)
         except wgpu.GPUError as error:
+            self.check_alive()
             raise OutOfMemoryError(f"{self.description} has no room for {size:,} bytes") from error
 
     def free(self, block: Block) -> None:
-        # Destroying a buffer with an upload that is not yet submitted would fail the next submit.
-        self.native.queue.submit([])
         block.handle.destroy()
 
     def upload(self, block: Block, values: HostArray) -> None:
@@ -123,8 +123,12 @@ class WebGpuDevice(Device):
     def wait(self) -> None:
         self.download(self._word, np.empty(1, np.int32))
 
-    def submit(self, encoder: Any) -> None:
-        self.native.queue.submit([encoder.finish()])
+    def check_alive(self) -> None:
+        """A submission to a lost device aborts the process, where this or encoding only raises."""
+        self.native.queue.write_buffer(self._word.handle, 0, bytes(4))
+
+    def submit(self, commands: Any) -> None:
+        self.native.queue.submit([commands])
         self._queued += 1
         if self._queued >= _MAX_QUEUED:
             self.wait()
@@ -176,6 +180,7 @@ class _Pass(Recording):
         self._bound: list[Any] = [None] * len(dispatches)
         # The pool hands out the same few blocks in turn.
         self._known: BoundedCache[tuple[Any, ...], Any] = BoundedCache(4 * len(dispatches) + 4)
+        self._encoded: BoundedCache[tuple[Any, ...], Any] = BoundedCache(4)
 
     def bind(self, numbers: Collection[int], blocks: Sequence[Block]) -> None:
         for number in numbers:
@@ -192,6 +197,16 @@ class _Pass(Recording):
         return self._device.native.create_bind_group(layout=layout, entries=entries)
 
     def submit(self) -> None:
+        key = tuple(self._bound)
+        has_run = key in self._encoded
+        if commands := self._encoded.pop(key, None):
+            self._device.check_alive()
+        self._device.submit(commands or self._encode())
+        # Encoding takes about as long as a network runs, so the next call's is done meanwhile.
+        is_worthwhile = has_run and len(key) >= _LONG_PASS
+        self._encoded.remember(key, self._encode() if is_worthwhile else None)
+
+    def _encode(self) -> Any:
         encoder = self._device.native.create_command_encoder()
         compute = encoder.begin_compute_pass()
         for pipeline, group, size in zip(self._pipelines, self._bound, self._sizes, strict=True):
@@ -199,4 +214,4 @@ class _Pass(Recording):
             compute.set_bind_group(0, group)
             compute.dispatch_workgroups(*size)
         compute.end()
-        self._device.submit(encoder)
+        return encoder.finish()

@@ -1,6 +1,7 @@
 """The spellings of WGSL.
 
-Drivers compile shaders as if no value were NaN or infinite, so those are told by their bits.
+Drivers compile shaders as if no value were NaN or infinite and nothing were ever rounded. So
+special values are told by their bits, and what must not be simplified is hidden.
 """
 
 from __future__ import annotations
@@ -168,8 +169,8 @@ class WgslEmitter(Emitter):
     def operation(self, term: Scalar, operands: list[str]) -> str:
         if term.args[-1].dtype != "float32":
             return super().operation(term, operands)
-        if term.op in ("sub", "div") and term.args[0] is term.args[1]:
-            operands[1] = f"from_bits(bitcast<u32>({operands[1]}))"
+        if term.op in ("add", "sub", "div") and (side := _cancelling_side(*term.args)) is not None:
+            operands[side] = f"from_bits(bitcast<u32>({operands[side]}))"
         if term.op == "div" and not is_const(term.args[0], 1):
             return "quotient({}, {})".format(*operands)
         plain = super().operation(term, operands)
@@ -213,6 +214,14 @@ class SoftwareWgslEmitter(WgslEmitter):
         if term.op == "div":
             return "{} / {}".format(*operands)  # exact already
         return super().operation(term, operands)
+
+
+def _cancelling_side(first: Scalar, second: Scalar) -> int | None:
+    """The operand to hide from a compiler that would take `(a + b) - a` to be `b`."""
+    for side, (whole, part) in enumerate([(first, second), (second, first)]):
+        if whole is part or (whole.op in ("add", "sub", "neg") and part in set(whole.args)):
+            return side
+    return None
 
 
 def _may_be_nan(term: Scalar) -> bool:
