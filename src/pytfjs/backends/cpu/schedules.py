@@ -38,6 +38,8 @@ _SLOW_OPERATIONS = {"div": 8, "sqrt": 10}
 # Longer tiles gain little and cost compile time.
 _MAX_TILE_OPERATIONS = 160
 _MAX_ROWS = 14
+# More results than this have enough independent work, and would overflow the registers.
+_FEW_STORES = 2
 _CACHE_WAYS = 8
 _PROGRAM_LANES = 32
 
@@ -150,7 +152,10 @@ class _Search:
     def _vector_tilings(self, axis: Index, most: int) -> Iterator[Tiling]:
         lanes = _lanes_for(axis.extent, self._target)
         for vectors in range(1, min(most, ceil_div(axis.extent, lanes)) + 1):
-            if vectors <= 2 or vectors * self._outer.operations <= _MAX_TILE_OPERATIONS:
+            if (
+                vectors <= (2 if len(self._nest.body) <= _FEW_STORES else 1)
+                or vectors * self._outer.operations <= _MAX_TILE_OPERATIONS
+            ):
                 yield Tiling(axis, lanes, {axis: min(vectors * lanes, axis.extent)})
 
     def _tiles(self, tiling: Tiling) -> int:
@@ -168,7 +173,7 @@ class _Search:
     def widened(self, tiling: Tiling) -> Tiling:
         """LLVM splits one wide vector into interleaved ones, whose latencies then overlap."""
         axis, reduction = tiling.vector_axis, self._reduction
-        if axis is None or axis not in set(self._nest.axes):
+        if axis is None or axis not in set(self._nest.axes) or len(self._nest.body) > _FEW_STORES:
             return tiling
         if reduction is not None and (reduction.attr.kind == "dot" or self._outer.operations < 40):
             return tiling
