@@ -27,6 +27,16 @@ def numpy_topk(x, k):
     return np.take_along_axis(part, np.argsort(-np.take_along_axis(x, part, -1)), -1)
 
 
+def nchw(images):
+    """PyTorch's order of axes over the same memory, which is its fast channels-last format."""
+    return images.permute(0, 3, 1, 2)
+
+
+def numpy_softmax(x):
+    weights = np.exp(x - x.max(1, keepdims=True))
+    return weights / weights.sum(1, keepdims=True)
+
+
 # The same work in pytfjs, NumPy and PyTorch. One that is `...` or left out is spelled as in pytfjs.
 # They take the fields of `inputs`, by name.
 CASES: dict[str, tuple[Callable | None, ...]] = {
@@ -147,13 +157,77 @@ CASES: dict[str, tuple[Callable | None, ...]] = {
         lambda whole: np.unique(whole, return_inverse=True),
         lambda whole: whole.unique(return_inverse=True),
     ),
+    "matmul square": (lambda square: square @ square,),
+    "matmul odd": (lambda x, tall: x @ tall,),
+    "matmul transposed": (lambda x, y: x.matmul(y, False, True), *[lambda x, y: x @ y.T] * 2),
+    "matmul thin": (lambda x, thin: x @ thin,),
+    "matmul few rows": (lambda wide, tall: wide @ tall,),
+    "matmul short sums": (lambda thin, wide: thin @ wide,),
+    "matmul by a vector": (lambda x, row: x @ row,),
+    "matmul of a vector": (lambda row, tall: row @ tall,),
+    "matmul batched": (lambda stack: stack @ stack,),
+    "softmax": (lambda x: x.softmax(), lambda x: numpy_softmax(x), lambda x: x.softmax(1)),
+    "conv2d 3x3": (
+        lambda images, taps: images.conv2d(taps, 1, "same"),
+        None,
+        lambda images, taps: F.conv2d(nchw(images), taps.permute(3, 2, 0, 1), padding=1),
+    ),
+    "conv2d stride 2": (
+        lambda images, taps: images.conv2d(taps, 2, 1),
+        None,
+        lambda images, taps: F.conv2d(nchw(images), taps.permute(3, 2, 0, 1), None, 2, 1),
+    ),
+    "depthwise_conv2d": (
+        lambda images, single: images.depthwise_conv2d(single, 1, "same"),
+        None,
+        lambda images, single: F.conv2d(
+            nchw(images), single.permute(2, 3, 0, 1), padding=1, groups=images.shape[-1]
+        ),
+    ),
+    "max_pool": (
+        lambda images: images.max_pool(3, 2, "valid"),
+        None,
+        lambda images: F.max_pool2d(nchw(images), 3, 2),
+    ),
+    "avg_pool": (
+        lambda images: images.avg_pool(3, 1, "same"),
+        None,
+        lambda images: F.avg_pool2d(nchw(images), 3, 1, 1, count_include_pad=False),
+    ),
+    "resize features": (
+        lambda images: images.resize_bilinear([99, 99], True),
+        None,
+        lambda images: F.interpolate(nchw(images), 99, mode="bilinear", align_corners=True),
+    ),
+    "resize a photo": (
+        lambda photo: photo.resize_bilinear([224, 224], True),
+        None,
+        lambda photo: F.interpolate(nchw(photo), 224, mode="bilinear", align_corners=True),
+    ),
+    "resize nearest": (
+        lambda photo: photo.resize_nearest_neighbor([224, 224]),
+        None,
+        lambda photo: F.interpolate(nchw(photo), 224),
+    ),
 }
 
 
 def inputs(shape: tuple[int, int]) -> dict[str, np.ndarray]:
     random = np.random.default_rng(0)
     x, y = random.standard_normal((2, *shape), np.float32)
+    rows, columns = shape
+    side, channels = max(rows // 18, 4), max(rows // 16, 2)
+    normal = partial(random.standard_normal, dtype=np.float32)
     return {
+        "square": normal((2 ** round(math.log2(rows)),) * 2),
+        "tall": normal((columns, rows)),
+        "thin": normal((columns, 8)),
+        "wide": normal((8, columns)),
+        "stack": normal((channels, side, side)),
+        "images": normal((4, side, side, channels + 1)),
+        "taps": normal((3, 3, channels + 1, channels + 1)),
+        "single": normal((3, 3, channels + 1, 1)),
+        "photo": normal((1, rows, columns, 3)),
         "x": x,
         "y": y,
         "positive": abs(x) + 0.5,
