@@ -31,7 +31,7 @@ def reference(boxes, scores, limit, iou_threshold, score_threshold, sigma=np.inf
     return kept
 
 
-@pytest.mark.parametrize(("count", "limit"), [(0, 5), (1, 5), (40, 0), (40, 7), (300, 300)])
+@pytest.mark.parametrize(("count", "limit"), [(0, 5), (1, 5), (40, 0), (40, 7), (300, 300), (300, 60)])
 def test_suppression_matches_one_box_at_a_time(count, limit):
     arguments = (*scattered(count), limit, 0.1, 2.55)
     assert tf.image.non_max_suppression(*arguments).array() == list(reference(*arguments))
@@ -80,3 +80,9 @@ def test_scores_of_either_sign_are_ordered_and_ties_keep_their_order():
 
 def test_a_threshold_of_zero_keeps_only_the_best_box():
     assert tf.image.non_max_suppression([[0, 0, 1, 1], [5, 5, 6, 6]], [1, 2], 2, 0).array() == [1]
+
+
+def test_more_than_a_thousand_boxes_can_be_kept_and_may_be_given_in_whole_pixels():
+    left = np.arange(3000) // 2 * 10  # each box has a twin
+    boxes = np.stack([0 * left, left, 0 * left + 9, left + 9], 1)
+    assert tf.image.non_max_suppression(boxes, np.ones(3000), 5000).array() == [*range(0, 3000, 2)]

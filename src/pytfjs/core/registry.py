@@ -32,7 +32,7 @@ class Kernel:
     # Scalars that stand in for inputs that a caller by name leaves out.
     optional: Mapping[str, float] = field(default_factory=dict)
     # Whether `numpy` is the faster form for a large call too: always, or as a function says.
-    is_view: bool | CallTest = False
+    prefers_numpy: bool | CallTest = False
     # In place of all the above: a function of tensors, to a list of them, that runs eagerly.
     on_tensors: Callable[..., Any] | None = None
     # Whether it is pytfjs's own, so that its name says what it computes.

@@ -18,7 +18,7 @@ def _fill_in_numpy(shape: Shape, value: float | bytes | str, dtype: DType = "flo
     return array
 
 
-@kernel("Fill", _fill_in_numpy, is_view=True)
+@kernel("Fill", _fill_in_numpy, prefers_numpy=True)
 def fill(*, shape: Shape, value: float, dtype: DType = "float32") -> Array:
     if isinstance(value, str | bytes) != (dtype == "string"):
         raise TypeError(f"value {value!r} cannot fill a {dtype} tensor")
@@ -34,12 +34,12 @@ def _zeros_like_in_numpy(x: HostArray) -> HostArray:
     return _fill_in_numpy(x.shape, zero_of(dtype), dtype)
 
 
-@kernel("ZerosLike", _zeros_like_in_numpy, is_view=True)
+@kernel("ZerosLike", _zeros_like_in_numpy, prefers_numpy=True)
 def zeros_like(x: Array) -> Array:
     return filled(x.shape, 0, x.dtype)
 
 
-@kernel("OnesLike", np.ones_like, is_view=True)
+@kernel("OnesLike", np.ones_like, prefers_numpy=True)
 def ones_like(x: Array) -> Array:
     require_dtype("x", x, "float32", "int32", "bool", "complex64")
     return filled(x.shape, 1, x.dtype)

@@ -69,7 +69,7 @@ def _gather_in_numpy(
     return np.take_along_axis(x, rows, axis).reshape(x.shape[:axis] + picks + x.shape[axis + 1 :])
 
 
-@kernel("GatherV2", _gather_in_numpy, is_view=gives_little)
+@kernel("GatherV2", _gather_in_numpy, prefers_numpy=gives_little)
 def gather(x: Array, indices: Array, *, axis: int = 0, batch_dims: int = 0) -> Array:
     require_dtype("indices", indices, "int32")
     axis, batch = gather_axes(x.shape, indices.shape, axis, batch_dims)
@@ -122,7 +122,7 @@ def _gather_nd_in_numpy(params: HostArray, indices: HostArray) -> HostArray:
     return rows_in_numpy(params, indices.shape[-1]).take(flat, 0)
 
 
-@kernel("GatherNd", _gather_nd_in_numpy, is_view=gives_little)
+@kernel("GatherNd", _gather_nd_in_numpy, prefers_numpy=gives_little)
 def gather_nd(params: Array, indices: Array) -> Array:
     sizes, outer = indexed_axes(indices, params.shape), indices.rank - 1
 

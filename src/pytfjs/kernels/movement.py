@@ -27,17 +27,17 @@ from pytfjs.kernels.registration import kernel
 Paddings = tuple[tuple[int, int], ...]
 
 
-@kernel("Identity", lambda x: x, is_view=True)
+@kernel("Identity", lambda x: x, prefers_numpy=True)
 def identity(x: Array) -> Array:
     return x
 
 
-@kernel("StopGradient", lambda x: x, is_view=True)
+@kernel("StopGradient", lambda x: x, prefers_numpy=True)
 def stop_gradient(x: Array) -> Array:
     return x
 
 
-@kernel("Reshape", lambda x, shape: x.reshape(shape), is_view=True)
+@kernel("Reshape", lambda x, shape: x.reshape(shape), prefers_numpy=True)
 def reshape(x: Array, *, shape: Shape) -> Array:
     if -1 in shape:
         known = -math.prod(shape)
@@ -51,7 +51,7 @@ def _expand_dims_in_numpy(x: HostArray, dim: int = 0) -> HostArray:
     return x[(slice(None),) * (dim % (x.ndim + 1)) + (None,)]
 
 
-@kernel("ExpandDims", _expand_dims_in_numpy, is_view=True)
+@kernel("ExpandDims", _expand_dims_in_numpy, prefers_numpy=True)
 def expand_dims(input: Array, *, dim: int = 0) -> Array:
     axis = normalize_axis(dim, input.rank + 1)
     return reshaped(input, (*input.shape[:axis], 1, *input.shape[axis:]))
@@ -94,14 +94,16 @@ def _has_many_pieces(inputs: Sequence[Spec], _outputs: Sequence[Spec], _attrs: A
     return len(inputs) > 32
 
 
-@kernel("Concat", lambda *tensors, axis=0: np.concatenate(tensors, axis), is_view=_has_many_pieces)
+@kernel(
+    "Concat", lambda *tensors, axis=0: np.concatenate(tensors, axis), prefers_numpy=_has_many_pieces
+)
 def concat(*tensors: Array, axis: int = 0) -> Array:
     if not tensors:
         raise ValueError("tensors must hold at least one tensor")
     return join(tensors, normalize_axis(axis, tensors[0].rank))
 
 
-@kernel("Pack", lambda *tensors, axis=0: np.stack(tensors, axis), is_view=_has_many_pieces)
+@kernel("Pack", lambda *tensors, axis=0: np.stack(tensors, axis), prefers_numpy=_has_many_pieces)
 def pack(*tensors: Array, axis: int = 0) -> Array:
     require_alike(tensors)
     return concat(*(expand_dims(x, dim=axis) for x in tensors), axis=axis)

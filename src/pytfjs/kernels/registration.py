@@ -18,16 +18,21 @@ from pytfjs.core.shapes import Spec
 F = TypeVar("F", bound=Callable[..., Any])
 
 
+def _register(ours: Kernel) -> None:
+    ours.is_built_in = True
+    KERNELS[ours.name] = ours
+
+
 def kernel(
     name: str,
     numpy: Callable[..., Any] | None = None,
     optional: Mapping[str, float] | None = None,
-    is_view: bool | CallTest = False,
+    prefers_numpy: bool | CallTest = False,
 ) -> Callable[[F], F]:
     """Define a kernel as a function of arrays in the kernel language. See `Kernel` for the rest."""
 
     def register(function: F) -> F:
-        KERNELS[name] = Kernel(name, function, numpy, None, optional or {}, is_view)
+        _register(Kernel(name, function, numpy, None, optional or {}, prefers_numpy))
         return function
 
     return register
@@ -47,7 +52,7 @@ def elementwise_kernel(name: str, numpy: Callable[..., Any] | None = None) -> Ca
             return elementwise(element, *arrays)
 
         define.__signature__ = inspect.signature(function)  # type: ignore[attr-defined]
-        KERNELS[name] = Kernel(name, define, numpy)
+        _register(Kernel(name, define, numpy))
         return function
 
     return register
@@ -62,7 +67,7 @@ def host_kernel(
     """
 
     def register(function: F) -> F:
-        KERNELS[name] = Kernel(name, None, function, infer)
+        _register(Kernel(name, None, function, infer))
         return function
 
     return register

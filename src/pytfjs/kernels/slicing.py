@@ -29,13 +29,13 @@ def gives_little(_inputs: Sequence[Spec], outputs: Sequence[Spec], _attrs: Attrs
 def _slicing_kernel(name: str, in_numpy: Callable[..., Any]) -> Callable[[F], F]:
     """NumPy serves where it gives views, since its strided copies are slow."""
 
-    def is_view(inputs: Sequence[Spec], outputs: Sequence[Spec], attrs: Attrs) -> bool:
+    def prefers_numpy(inputs: Sequence[Spec], outputs: Sequence[Spec], attrs: Attrs) -> bool:
         if gives_little(inputs, outputs, attrs):
             return True
         parts = in_numpy(np.empty(inputs[0].shape, bool), **attrs)
         return all(p.flags.c_contiguous for p in (parts if isinstance(parts, list) else [parts]))
 
-    return kernel(name, in_numpy, is_view=is_view)
+    return kernel(name, in_numpy, prefers_numpy=prefers_numpy)
 
 
 def selection(shape: Shape, subscript: Subscript) -> tuple[list[range], Shape]:

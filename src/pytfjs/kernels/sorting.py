@@ -231,7 +231,7 @@ def _top_k_in_numpy(x: HostArray, k: int = 1, sorted: bool = True) -> tuple[Host
     return x[positions] if x.ndim == 1 else np.take_along_axis(x, positions, -1), positions
 
 
-@kernel("TopK", _top_k_in_numpy, is_view=_sorts_long_rows)
+@kernel("TopK", _top_k_in_numpy, prefers_numpy=_sorts_long_rows)
 def top_k(x: Array, *, k: int = 1, sorted: bool = True) -> tuple[Array, Array]:
     require_real("x", x)
     if not x.rank or not 0 <= k <= x.shape[-1]:

@@ -74,7 +74,7 @@ def _frame_in_numpy(signal: HostArray, frame_length: int, frame_step: int) -> Ho
     return np.lib.stride_tricks.sliding_window_view(signal, frame_length, -1)[..., ::frame_step, :]
 
 
-@kernel("Frame", _frame_in_numpy, is_view=True)
+@kernel("Frame", _frame_in_numpy, prefers_numpy=True)
 def frame(signal: Array, *, frame_length: int, frame_step: int) -> Array:
     if not signal.rank:
         raise ValueError("signal needs rank 1 or more, got a scalar")

@@ -61,7 +61,7 @@ class CpuBackend(Backend):
         if kernel.numpy is not None and outputs is not None:
             specs = [*inputs, *outputs]
             is_small = all(spec.size <= SMALL_ELEMENTS for spec in specs)
-            test = kernel.is_view
+            test = kernel.prefers_numpy
             is_faster = is_small or (test(inputs, outputs, attrs) if callable(test) else test)
             if is_faster and not kernel.needs_host(specs):
                 function = partial(kernel.numpy, **attrs) if attrs else kernel.numpy

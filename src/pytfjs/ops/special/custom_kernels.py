@@ -23,7 +23,8 @@ __all__ = ["get_kernel", "get_kernels_for_backend", "register_kernel", "unregist
 
 F = TypeVar("F", bound=Callable[..., Any])
 
-_BUILT_IN = dict(KERNELS)
+# Our kernels whose place a user's has taken.
+_displaced: dict[str, Kernel] = {}
 # The registered functions that this thread is within.
 _running: ContextVar[tuple[object, ...]] = ContextVar("running_kernels", default=())
 
@@ -64,7 +65,9 @@ def register_kernel(
         )
     if backend_name is not None:
         _require_backend("register_kernel", backend_name)
-    general = (_BUILT_IN if backend_name is None else KERNELS).get(kernel_name)
+    general = KERNELS.get(kernel_name)
+    if backend_name is None and general and not general.is_built_in:
+        general = _displaced.get(kernel_name)
     function = _with_signature(kernel_name, kernel_func, general)
     kernel = Kernel(kernel_name, None, optional=general.optional if general else {})
     if numpy or backend_name is not None:
@@ -74,6 +77,8 @@ def register_kernel(
     registry, key = _place_of(kernel_name, backend_name)
     if key in registry:
         warnings.warn(f"register_kernel: replacing the kernel {kernel_name}", stacklevel=2)
+        if registry[key].is_built_in:
+            _displaced[key] = registry[key]
     registry[key] = kernel
     forget_kernels()
     return kernel_func
@@ -163,8 +168,8 @@ def unregister_kernel(kernel_name: str, backend_name: str | None = None) -> None
         where = "" if backend_name is None else f" for the backend {backend_name!r}"
         raise ValueError(f"unregister_kernel: you have registered no {kernel_name!r}{where}")
     del registry[key]
-    if key in _BUILT_IN:
-        registry[key] = _BUILT_IN[key]
+    if key in _displaced:
+        registry[key] = _displaced.pop(key)
     forget_kernels()
 
 

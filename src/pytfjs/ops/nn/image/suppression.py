@@ -9,6 +9,7 @@ from pytfjs.core.shapes import MAX_ELEMENTS
 from pytfjs.engine.convert import TensorLike, as_tensor
 from pytfjs.engine.dispatch import run_many
 from pytfjs.engine.tensor import Tensor
+from pytfjs.ops.nn.image import suppression_kernels  # noqa: F401  (registers them)
 from pytfjs.ops.operands import integer, real_number
 
 
@@ -25,7 +26,8 @@ class ScoredSelection(NamedTuple):
 def _suppress(
     kernel: str, boxes: TensorLike, scores: TensorLike, max_output_size: int, **given: Any
 ) -> list[Tensor]:
-    op, boxes, scores = "non_max_suppression", as_tensor(boxes), as_tensor(scores)
+    op = "non_max_suppression"
+    boxes, scores = as_tensor(boxes, "float32"), as_tensor(scores, "float32")
     most = scores.size if given.get("pad_to_max_output_size") else MAX_ELEMENTS
     limit = min(real_number(op, "max_output_size", max_output_size), most)
     attrs = {name: real_number(op, name, v) for name, v in given.items() if v is not None}
