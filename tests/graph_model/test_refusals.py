@@ -111,7 +111,7 @@ def test_an_output_number_that_the_node_lacks():
 
 def endless(step):
     graph = Graph()
-    cond = graph.function("cond", ["v"], lambda g, v: [g.constant(True)])
+    cond = graph.function("cond", ["v"], lambda g, v: [g.NotEqual(v, 0.0)])
     graph.While(graph.input("x"), cond=cond, body=graph.function("body", ["v"], step))
     return graph.load()
 
@@ -162,3 +162,12 @@ def test_a_damaged_graph_runs_or_gives_a_model_error(data):
             model.predict(floats(1))
     except tf.ModelError as error:
         assert str(error).startswith("test.json: ")
+
+
+def test_a_loop_whose_condition_reads_nothing_that_changes_stops_at_once():
+    graph = Graph()
+    cond = graph.function("cond", ["i", "v"], lambda g, i, v: [g.Less(i, 1)])
+    body = graph.function("body", ["i", "v"], lambda g, i, v: [i, g.Neg(v)])
+    graph.While(0, graph.input("x"), cond=cond, body=body)
+    with pytest.raises(tf.ModelError, match="never ends"):
+        graph.load().predict(floats(1))

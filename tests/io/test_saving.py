@@ -163,3 +163,26 @@ def test_a_bad_option_is_named_and_writes_nothing(tmp_path, options, cause):
     with pytest.raises((ValueError, TypeError), match=cause):
         tf.io.write_artifacts(artifacts(), tmp_path, **options)
     assert listing(tmp_path) == {}
+
+
+def test_labels_outlive_training_but_are_set_aside_for_another_network(tmp_path):
+    tf.io.write_artifacts(artifacts(), tmp_path)
+    (tmp_path / "metadata.json").write_bytes(labels := b'{"labels": ["cat"]}')
+    tf.io.write_artifacts(artifacts(seed=1), tmp_path)
+    assert tf.io.read_artifacts(tmp_path).side_files == {"metadata.json": labels}
+    with pytest.warns(UserWarning, match="described the model that was saved over"):
+        tf.io.write_artifacts(artifacts(weights={"kernel": normal(3, 5)}), tmp_path)
+    assert tf.io.read_artifacts(tmp_path).side_files == {}
+    assert [path.read_bytes() for path in tmp_path.glob("metadata.json.*.old")] == [labels]
+
+
+def test_a_load_that_a_save_overtakes_gives_the_new_model(tmp_path, monkeypatch):
+    tf.io.write_artifacts(artifacts(), tmp_path)
+
+    def parse_then_save(content):
+        monkeypatch.undo()
+        tf.io.write_artifacts(artifacts(seed=1), tmp_path)
+        return json.loads(content)
+
+    monkeypatch.setattr(json, "loads", parse_then_save)
+    assert_same_weights(tmp_path, artifacts(seed=1))

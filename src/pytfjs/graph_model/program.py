@@ -98,9 +98,11 @@ class Program:
 
     def constant_inputs(self, node: Node) -> dict[int, Node]:
         """By position, the Const nodes that a node's inputs come from."""
+        return {i: origin for i, origin in enumerate(self.origins(node)) if origin.op == "Const"}
+
+    def origins(self, node: Node) -> list[Node]:
         nodes = self._graph_of[node]
-        origins = (nodes[origin_of(ref, nodes).node] for ref in node.inputs)
-        return {i: origin for i, origin in enumerate(origins) if origin.op == "Const"}
+        return [nodes[origin_of(ref, nodes).node] for ref in node.inputs]
 
     def plan(self, function: Function, fixed: Mapping[str, Operation]) -> Plan:
         return Plan(Schedule(function, self.operation_of, fixed, False), function.arguments)

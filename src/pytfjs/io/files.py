@@ -49,6 +49,10 @@ class Location(ABC):
     def beside(self, path: str) -> StoredFile:
         """The file at a path that the manifest's parser has accepted, or a ModelError."""
 
+    def is_replaced(self) -> bool:
+        """Whether another model has taken this one's place since it was found."""
+        return False
+
     def shards(self, paths: Sequence[str], expected_bytes: int | None) -> list[StoredFile]:
         """`expected_bytes` is their total size, where the manifest tells it."""
         # A query means something only to a server.

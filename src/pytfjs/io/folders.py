@@ -19,7 +19,11 @@ def local_path(name: str | os.PathLike[str]) -> Path:
 class OnDisk(Location):
     def __init__(self, path: Path) -> None:
         self._path = path = _model_in(path) if os.path.isdir(path) else path
+        self._version = _version(path)
         self.main, self.main_name = stored_file(path), path.name
+
+    def is_replaced(self) -> bool:
+        return _version(self._path) != self._version
 
     def beside(self, path: str) -> StoredFile:
         folder = self._path.parent
@@ -37,6 +41,12 @@ def stored_file(path: Path) -> StoredFile:
     if not stat.S_ISREG(status.st_mode):
         raise ModelError(f"{path}: not a regular file")
     return StoredFile(str(path), status.st_size, lambda: path.open("rb"))
+
+
+def _version(path: Path) -> tuple[int, ...]:
+    with blaming(str(path)):
+        status = path.stat()
+    return status.st_ino, status.st_mtime_ns, status.st_size
 
 
 def _model_in(folder: Path) -> Path:

@@ -21,23 +21,37 @@ from pytfjs.io.files import Location, impostor, parse_json, read_text_file
 from pytfjs.io.manifest import Group, WeightSpec, parse_manifest
 from pytfjs.io.sources import Source, locate
 
+# A save may remove the shards that a load is about to read. The load then starts again.
+MAX_RESTARTS = 20
+
 
 def read_artifacts(source: Source) -> ModelArtifacts:
     """Read a model's JSON and decode its weights, without building the model."""
     if isinstance(source, ModelArtifacts):
         return source
-    with locate(source) as location:
-        artifacts, groups = read_document(location)
-        for spec, values in _decoded(groups, location):
-            weights = artifacts.optimizer_weights if spec.group else artifacts.weights
-            # TF.js lists a layer's weights twice if two nested models share it.
-            first = weights.setdefault(spec.name, values)
-            if first is values:
-                artifacts.weight_specs.append(spec)
-            elif not np.array_equal(first, values):
-                raise ModelError(f"{artifacts.name}: two different weights are named {spec.name!r}")
-        if artifacts.topology is not None:
-            artifacts.side_files.update(_side_files(location))
+    restarts = 0
+    while True:
+        with locate(source) as location:
+            try:
+                return _read(location)
+            except ModelError:
+                if restarts == MAX_RESTARTS or not location.is_replaced():
+                    raise
+        restarts += 1
+
+
+def _read(location: Location) -> ModelArtifacts:
+    artifacts, groups = read_document(location)
+    for spec, values in _decoded(groups, location):
+        weights = artifacts.optimizer_weights if spec.group else artifacts.weights
+        # TF.js lists a layer's weights twice if two nested models share it.
+        first = weights.setdefault(spec.name, values)
+        if first is values:
+            artifacts.weight_specs.append(spec)
+        elif not np.array_equal(first, values):
+            raise ModelError(f"{artifacts.name}: two different weights are named {spec.name!r}")
+    if artifacts.topology is not None:
+        artifacts.side_files.update(_side_files(location))
     return artifacts
 
 

@@ -3,10 +3,12 @@
 from __future__ import annotations
 
 import errno
+import hashlib
 import os
 import re
 import shutil
 import tempfile
+import warnings
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
@@ -16,10 +18,13 @@ from pytfjs.core.errors import ModelError
 from pytfjs.io.artifacts import side_file_names
 from pytfjs.io.files import parse_json, read_text_file
 from pytfjs.io.folders import OnDisk, stored_file
+from pytfjs.io.manifest import Group
 from pytfjs.io.reading import read_document
 
 # A manifest can name any file, so one that does not look like a shard is never deleted.
 _SHARD = re.compile(r".*(\.bin|shard\d+(of\d+)?)")
+# The keys by which a side file describes a model's inputs or outputs.
+_DESCRIPTION = re.compile(rb'"(labels|wordLabels|valueRange|outputs)"')
 
 
 def replace_file(path: Path, write: Callable[[IO[bytes]], object]) -> None:
@@ -31,7 +36,7 @@ def replace_file(path: Path, write: Callable[[IO[bytes]], object]) -> None:
 
 def replace_model(path: Path, files: Iterable[tuple[str, bytes]]) -> None:
     """Put a model's files in place. Renaming its JSON file, `path`, is the moment of change."""
-    old_shards = _shards_of(path)
+    old = _manifest_of(path)
     side_files = side_file_names(path.name).values()
     with _staging(path.parent) as staging:
         names = []
@@ -43,10 +48,14 @@ def replace_model(path: Path, files: Iterable[tuple[str, bytes]]) -> None:
             names.append(name)
         _publish(staging, [name for name in names if name != path.name])
         _publish(staging, [path.name])
-    # The model is saved; a shard that cannot be deleted only takes room.
+    if not old:
+        return
+    left = [path.parent / name for name in side_files if name not in names]
+    # The model is saved, so a failure to tidy up is no error.
     with suppress(OSError, ModelError):
-        if old_shards:
-            _delete_unused(old_shards, path.parent)
+        if (stale := list(filter(_is_description, left))) and _is_other_network(path, old):
+            _set_aside(stale)
+        _delete_unused([path.parent / shard for group in old for shard in group.paths], path.parent)
 
 
 @contextmanager
@@ -82,15 +91,14 @@ def _publish(staging: Path, names: list[str]) -> None:
             os.close(descriptor)
 
 
-def _shards_of(path: Path) -> list[Path]:
-    """Those of the model that is about to be replaced. Other JSON is refused, not replaced."""
+def _manifest_of(path: Path) -> list[Group]:
+    """That of the model that is about to be replaced. Other JSON is refused, not replaced."""
     try:
-        _, groups = read_document(OnDisk(path))
+        return read_document(OnDisk(path))[1]
     except ModelError:
         if _is_other_json(path):
             raise _not_ours(path) from None
         return []
-    return [path.parent / shard for group in groups for shard in group.paths]
 
 
 def _is_other_json(path: Path) -> bool:
@@ -108,6 +116,27 @@ def _refuse_other_content(path: Path, content: bytes) -> None:
 
 def _not_ours(path: Path) -> FileExistsError:
     return FileExistsError(errno.EEXIST, "Not part of a model, so it is not replaced", str(path))
+
+
+def _is_description(path: Path) -> bool:
+    return path.is_file() and bool(_DESCRIPTION.search(read_text_file(stored_file(path))))
+
+
+def _is_other_network(path: Path, old: list[Group]) -> bool:
+    """Training changes no weight's shape, so labels written for a model still fit after it."""
+    before, after = (
+        sorted(spec.shape for group in groups for spec in group.specs if not spec.group)
+        for groups in (old, _manifest_of(path))
+    )
+    return before != after
+
+
+def _set_aside(side_files: list[Path]) -> None:
+    for path in side_files:
+        digest = hashlib.sha256(path.read_bytes()).hexdigest()[:8]
+        kept = path.replace(path.with_name(f"{path.name}.{digest}.old"))
+        message = f"{path} described the model that was saved over, so it is now {kept.name}"
+        warnings.warn(message, stacklevel=2)
 
 
 def _delete_unused(shards: list[Path], folder: Path) -> None:

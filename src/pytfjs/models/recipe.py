@@ -52,7 +52,6 @@ def recipe_of(artifacts: ModelArtifacts) -> Recipe:
     # Other tools put what they like there, also under the name "labels".
     if not isinstance(own, dict) or not isinstance(own.get("labels", []), list):
         return recipe
-    # A side file may be left from the model that this one was saved over.
     stated = vars(_from_metadata(own, artifacts.name))
     return replace(recipe, **{key: value for key, value in stated.items() if value})
 

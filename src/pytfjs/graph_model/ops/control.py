@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import operator
 import threading
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
@@ -17,6 +16,7 @@ from pytfjs.graph_model.topology import Function, Node, origin_of
 from pytfjs.io.bounds import limits
 
 if TYPE_CHECKING:
+    from pytfjs.graph_model.plan import Plan
     from pytfjs.graph_model.program import Program
 
 
@@ -70,7 +70,7 @@ class _Callee:
         self._weights = {i: program.operation_of(const).function for i, const in weights.items()}
         self.steps = self.usual.schedule.steps
 
-    def plan_for(self, arguments: Sequence[Any]) -> Any:
+    def plan_for(self, arguments: Sequence[Any]) -> Plan:
         # `execute` may have been given other values for those Const nodes.
         is_usual = all(arguments[i] is read() for i, read in self._weights.items())
         return self.usual if is_usual else self._general
@@ -94,6 +94,16 @@ def _holds(condition: Tensor) -> bool:
     return bool(condition) if condition.size == 1 else condition.size > 0
 
 
+def _never_changes(test: Plan, body: Plan) -> bool:
+    """Whether a loop's condition follows from values that each round passes on as they are."""
+    steps = test.schedule.steps
+    read = {*test.schedule.results, *(ref for step in steps for ref in step.inputs)}
+    rounds = zip(test.arguments, body.arguments, body.schedule.results, strict=True)
+    # Other ops may draw random numbers, or read what has changed in place.
+    is_pure = all(step.operation.role is Role.LIGHT for step in steps)
+    return is_pure and all(before == after for ref, before, after in rounds if ref in read)
+
+
 @binder("While", "StatelessWhile")
 def while_loop(node: Node, program: Program) -> Operation:
     count = len(node.inputs)
@@ -107,9 +117,7 @@ def while_loop(node: Node, program: Program) -> Operation:
     }
     test, step = (_Callee(node, function, unchanged, program) for function in (cond, body))
 
-    # Other ops may draw random numbers, or read what has changed in place.
-    can_stall = all(s.operation.role is Role.LIGHT for s in test.steps + step.steps)
-
+    is_endless = _never_changes(test.usual, step.usual)
     counted = CountedLoop.recognize(test.usual, step.usual)
 
     def loop(*values: Any) -> Sequence[Any]:
@@ -121,10 +129,10 @@ def while_loop(node: Node, program: Program) -> Operation:
                     return results
                 _rounds.add(node, -rounds)
             while _holds(run_test(values)[0]):
+                if is_endless and run_step is step.usual:
+                    raise ModelError(f"{node} never ends, since no round changes its condition")
                 _rounds.add(node)
-                before, values = values, run_step(values)
-                if can_stall and all(map(operator.is_, before, values)):
-                    raise ModelError(f"{node} never ends, since a round changes nothing")
+                values = run_step(values)
         return values
 
     return _operation(loop, count, step)

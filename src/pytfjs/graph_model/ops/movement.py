@@ -2,8 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
@@ -59,30 +58,38 @@ def pack(first: Tensor, *others: Tensor, axis: int = 0) -> Tensor:
 @host_kernel("ValidText", lambda x: x)
 def valid_text(x: HostArray) -> HostArray:
     """Each byte that is no part of a UTF-8 character becomes the replacement character."""
-    texts = x.reshape(-1).tolist()
-    if b"".join(texts).isascii():
-        return x
-    valid = [text if text.isascii() else text.decode(errors="replace").encode() for text in texts]
+    valid = [text.decode(errors="replace").encode() for text in x.reshape(-1).tolist()]
     return np.array(valid, object).reshape(x.shape)
 
 
-def _joined(tensors: Sequence[Tensor], axis: int) -> Tensor:
-    """TF.js joins strings as text. A model that splits characters into bytes shows the effect."""
-    y = run("Concat", *tensors, axis=axis)
-    return (
-        run("ValidText", y) if y.dtype == "string" and sum(x.size > 0 for x in tensors) > 1 else y
-    )
+def _is_n_grams(node: Node, program: Program) -> bool:
+    while node.op == "StridedSlice" and node.inputs:
+        node = program.origins(node)[0]
+    return node.op == "StringNGrams"
 
 
 @graph_op("Concat")
 def concat(axis: int, *tensors: Tensor) -> Tensor:
-    return _joined(tensors, axis)
+    return run("Concat", *tensors, axis=axis)
 
 
 @binder("ConcatV2")
-def concat_with_axis_last(node: Node, _: Program) -> Operation:
+def concat_with_axis_last(node: Node, program: Program) -> Operation:
+    """TF.js joins n-grams as text, which changes those that hold only a part of a character.
+
+    The models that classify text by such n-grams are known by the scores that TF.js gives.
+    """
     check_inputs(node, 2, None)
-    return Operation(lambda *xs: _joined(xs[:-1], xs[-1]), readers={len(node.inputs) - 1: int})
+    n_grams = [i for i, origin in enumerate(program.origins(node)) if _is_n_grams(origin, program)]
+
+    def function(*inputs: Any) -> Tensor:
+        *tensors, axis = inputs
+        if n_grams and tensors[0].dtype == "string" and sum(x.size > 0 for x in tensors) > 1:
+            for position in n_grams:
+                tensors[position] = run("ValidText", tensors[position])
+        return concat(axis, *tensors)
+
+    return Operation(function, readers={len(node.inputs) - 1: int})
 
 
 @graph_op("Split", results=None)
