@@ -9,6 +9,7 @@ from typing import Any, TypeAlias
 
 import numpy as np
 
+from pytfjs.core.cache import BoundedCache
 from pytfjs.core.errors import BackendError, ModelError, TracingError
 from pytfjs.engine.convert import as_tensor
 from pytfjs.engine.dispatch import run
@@ -25,6 +26,8 @@ Values: TypeAlias = dict[Ref, Any]
 
 # So few ops on small tensors, such as a loop's counter, take less time than a compiled call.
 _FEW_STEPS = 6
+# Results of arithmetic on shapes that a plan keeps, for the steps that run op by op.
+_MAX_REMEMBERED = 1024
 
 
 @dataclass(frozen=True)
@@ -100,6 +103,8 @@ class Plan:
 
     def __init__(self, schedule: Schedule, arguments: Sequence[Ref]) -> None:
         self.schedule, self.arguments = schedule, arguments
+        self._remembered: BoundedCache[tuple[Any, ...], Sequence[Any]]
+        self._remembered = BoundedCache(_MAX_REMEMBERED)
         returned = set(schedule.results)
 
         def phase_of(step: Step) -> int:
@@ -146,24 +151,39 @@ class Plan:
         return [run("Identity", x) if isinstance(x, Tensor) else x for x in results]
 
     def run_steps(self, steps: Sequence[Step], values: Values) -> None:
+        is_eager = per_thread.state.is_plain
         for step in steps:
             inputs = [values[ref] for ref in step.inputs]
             if step.may_be_dead and _is_dead(step, inputs, values):
                 values.update(dict.fromkeys(step.outputs, DEAD))
                 continue
-            try:
-                arguments = self._read(step, inputs) if step.operation.readers else inputs
-                results = step.operation.function(*arguments)
-            except (ModelError, BackendError, MemoryError):
-                raise
-            except Exception as error:
-                raise _failure(step, inputs, error) from error
-            if not isinstance(results, list | tuple):
-                results = (results,)
+            may_recall = is_eager and step.is_known and inputs and not step.may_be_dead
+            results = self._recall(step, inputs) if may_recall else self._run(step, inputs)
             for ref in step.outputs:
                 if ref.output >= len(results):
                     raise ModelError(f"{step.node} has no output {ref.output}")
                 values[ref] = None if ref.output == CONTROL else results[ref.output]
+
+    def _recall(self, step: Step, inputs: list[Any]) -> Sequence[Any]:
+        """Arithmetic on shapes is half of the ops after a detector's network, and it repeats."""
+        is_measure = step.operation.role is Role.MEASURE
+        key = (step, *[getattr(x, "spec" if is_measure else "id", None) for x in inputs])
+        results = self._remembered.get(key)
+        if results is None:
+            results = self._run(step, inputs)
+            if all(map(_is_small, results)):
+                self._remembered.remember(key, results)
+        return results
+
+    def _run(self, step: Step, inputs: list[Any]) -> Sequence[Any]:
+        try:
+            arguments = self._read(step, inputs) if step.operation.readers else inputs
+            results = step.operation.function(*arguments)
+        except (ModelError, BackendError, MemoryError):
+            raise
+        except Exception as error:
+            raise _failure(step, inputs, error) from error
+        return results if isinstance(results, (list, tuple)) else (results,)
 
     def _read(self, step: Step, inputs: list[Any]) -> list[Any]:
         arguments = inputs.copy()
