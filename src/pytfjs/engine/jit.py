@@ -11,9 +11,9 @@ import numpy as np
 
 from pytfjs.core.backend import Backend, KernelTime
 from pytfjs.core.cache import BoundedCache
-from pytfjs.core.dtypes import DTYPE_OF_NUMPY
+from pytfjs.core.dtypes import DTYPE_OF_NUMPY, DType
 from pytfjs.core.locks import Lock
-from pytfjs.core.shapes import Spec
+from pytfjs.core.shapes import Shape
 from pytfjs.engine.convert import as_tensor
 from pytfjs.engine.dispatch import compiled_functions
 from pytfjs.engine.gradients import pull_back
@@ -68,12 +68,15 @@ class Jitted(Generic[P, R]):
     def __call__(self, *args: P.args, **kwargs: P.kwargs) -> R:
         state = per_thread.state
         leaves: list[Any] = []
-        outline = flatten((args, kwargs) if kwargs else (args,), leaves, keep_variables=True)
+        # Leaving out what is usually empty makes the outline quicker to build and to hash.
+        outline = flatten({"args": args, "kwargs": kwargs} if kwargs else args, leaves, True)
         if state.tracer is not None or state.observers:
             return self._call_python(outline, leaves)
         chosen = selection.backend or backend()
-        specs = [_spec_of(leaves, position) for position in range(len(leaves))]
-        key = (chosen, outline, *specs)
+        key: Any = [chosen, outline]
+        for position, leaf in enumerate(leaves):
+            key.append(leaf.spec if type(leaf) is Tensor else _spec_of(leaves, position))
+        key = tuple(key)
         try:
             variants = self._variants.get(key)
         except TypeError as error:
@@ -88,12 +91,14 @@ class Jitted(Generic[P, R]):
     def trace(self, *args: P.args, **kwargs: P.kwargs) -> tuple[Trace, Hashable]:
         """The graph of kernels for these arguments, and the outline of the result."""
         leaves: list[Any] = []
-        outline = flatten((args, kwargs), leaves, keep_variables=True)
+        outline = flatten({"args": args, "kwargs": kwargs}, leaves, keep_variables=True)
         return self._trace(outline, [as_tensor(leaf) for leaf in leaves], {})
 
     def _call_python(self, outline: Hashable, leaves: Sequence[Any]) -> R:
-        args, *kwargs = unflatten(outline, map(as_tensor, leaves))
-        return self.function(*args, **(kwargs[0] if kwargs else {}))
+        call = unflatten(outline, map(as_tensor, leaves))
+        if isinstance(call, dict):
+            return self.function(*call["args"], **call["kwargs"])
+        return self.function(*call)  # type: ignore[call-arg]
 
     def _trace(
         self, outline: Hashable, tensors: Sequence[Tensor], frame: Frame
@@ -185,12 +190,17 @@ def time_kernels(function: Callable[[], object]) -> list[KernelTime]:
     return times
 
 
-def _spec_of(leaves: list[Any], position: int) -> Spec:
+def _spec_of(leaves: list[Any], position: int) -> tuple[Shape, DType]:
     """A leaf's spec, after converting it if native code could not read it as it is."""
     leaf = leaves[position]
-    is_numbers = type(leaf) is np.ndarray and leaf.dtype in DTYPE_OF_NUMPY and leaf.dtype != object
-    if is_numbers and leaf.flags.c_contiguous and leaf.flags.aligned:
-        return Spec(leaf.shape, DTYPE_OF_NUMPY[leaf.dtype])
+    dtype = DTYPE_OF_NUMPY.get(leaf.dtype) if type(leaf) is np.ndarray else None
+    if (
+        dtype is not None
+        and dtype != "string"
+        and (flags := leaf.flags).c_contiguous
+        and flags.aligned
+    ):
+        return leaf.shape, dtype
     leaves[position] = tensor = as_tensor(leaf)
     return tensor.spec
 

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import itertools
 from collections.abc import Hashable, Iterator, MutableMapping, Sequence
-from typing import NamedTuple, TypeAlias
+from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 
@@ -169,16 +169,17 @@ class Shortcut(NamedTuple):
     updates: list[tuple[Variable, int]]
 
     def run(self, arguments: Sequence[Tensor | HostArray], backend: Backend) -> list[Tensor]:
-        inputs = []
+        inputs, data_type = [], backend.data_type
         for source in self.sources:
-            if isinstance(source, Variable):
-                value: Tensor | HostArray = source.value
+            if type(source) is int:
+                value: Any = arguments[source]
             else:
-                value = arguments[source] if isinstance(source, int) else source()
+                value = source.value if isinstance(source, Variable) else source()  # type: ignore[operator]
             # The call only reads a NumPy argument and keeps nothing of it, so it needs no copy.
-            inputs.append(
-                adopted(value, backend) if isinstance(value, Tensor) else backend.adopt(value)
-            )
+            data = value.storage if type(value) is Tensor else value
+            if type(data) is not data_type:
+                data = backend.adopt(data) if data is value else adopted(value, backend)
+            inputs.append(data)
         outputs, specs = self.region.runner()(*inputs), self.region.specs
         if self.updates:
             store_together([(variable, outputs[position]) for variable, position in self.updates])

@@ -10,17 +10,18 @@ import numpy as np
 from pytfjs.engine.tensor import Tensor
 from pytfjs.engine.variable import Variable
 
-_LEAF = "tensor"
+LEAF = "tensor"
+_ARRAYS, _SEQUENCES = (Tensor, np.ndarray, np.generic), (tuple, list)
 
 
 def flatten(tree: Any, leaves: list[Any], keep_variables: bool = False) -> Any:
     """Append the tensors and NumPy arrays to `leaves`, and return the outline."""
-    if isinstance(tree, Tensor | np.ndarray | np.generic):
+    if isinstance(tree, _ARRAYS):
         if keep_variables and isinstance(tree, Variable):
             return (None, Variable, tree)
         leaves.append(tree)
-        return _LEAF
-    if isinstance(tree, tuple | list):
+        return LEAF
+    if isinstance(tree, _SEQUENCES):
         return (type(tree), tuple([flatten(item, leaves, keep_variables) for item in tree]))
     if isinstance(tree, dict):
         items = tuple([flatten(item, leaves, keep_variables) for item in tree.values()])
@@ -30,7 +31,7 @@ def flatten(tree: Any, leaves: list[Any], keep_variables: bool = False) -> Any:
 
 
 def unflatten(outline: Any, leaves: Iterator[Any]) -> Any:
-    if outline is _LEAF:
+    if outline is LEAF:
         return next(leaves)
     kind = outline[0]
     if kind is None:

@@ -25,7 +25,13 @@ _MAX_KEPT_ARENA = 2**26
 
 # Blocks come back from finalisers, on any thread and at any moment, so no lock may guard this.
 _idle: deque[tuple[HostArray, int]] = deque(maxlen=_MAX_IDLE_BLOCKS)
-_per_thread = threading.local()
+
+
+class _PerThread(threading.local):
+    arena: HostArray | None = None
+
+
+_per_thread = _PerThread()
 
 
 def aligned_bytes(size: int) -> HostArray:
@@ -90,7 +96,7 @@ def arena(size: int, is_interruptible: bool) -> HostArray:
     """
     if is_interruptible or size > _MAX_KEPT_ARENA:
         return allocator_for(Spec((size,), "bool"))()
-    kept: HostArray | None = getattr(_per_thread, "arena", None)
+    kept = _per_thread.arena
     if kept is None or kept.size < size:
         kept = _per_thread.arena = aligned_bytes(size)
     return kept

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import ctypes
 import itertools
 import time
 from collections import defaultdict
@@ -89,9 +90,9 @@ class Table(NamedTuple):
         rest = (self.scratch_bytes, _zeros[ZERO_REACH:].ctypes.data)
         ends = [self.rounds.ctypes.data + edge * 2 * self.rounds.itemsize for edge in edges]
         slices = np.array([(*tables, *pair, *rest) for pair in itertools.pairwise(ends)], np.int64)
-        addresses = [row.ctypes.data for row in slices]
+        addresses = [ctypes.c_void_p(row.ctypes.data) for row in slices]
         pool = thread_pool()
-        run, pool_address = pool.run, pool.address
+        run, pool_address = pool.run, ctypes.c_void_p(pool.address)
         arena_bytes = self.shared_bytes + self.scratch_bytes * thread_count()
         # The words hold bare addresses, so what they point to must live as long as the call.
         alive = (words, slices, libraries, [constants[constant] for constant in self.constants])
