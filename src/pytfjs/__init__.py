@@ -25,10 +25,11 @@ if _typing.TYPE_CHECKING:
     from pytfjs.graph_model.toplevel import *
     from pytfjs.layers.toplevel import *
     from pytfjs.models.toplevel import *
+    from pytfjs.saved_model.toplevel import *
     from pytfjs.train.toplevel import *
 else:
     _NAMESPACES = ("convert", "data", "io", "layers", "models", "train")
-    _PACKAGES = ("models", "graph_model", "layers", "train")
+    _PACKAGES = ("models", "graph_model", "layers", "train", "saved_model")
 
     def __getattr__(name: str) -> object:
         if name in _NAMESPACES:

@@ -1,0 +1,1 @@
+"""TensorFlow's SavedModels, run by its C library."""
