@@ -11,7 +11,7 @@ from pytfjs.core.dtypes import HostArray
 from pytfjs.core.shapes import MAX_ELEMENTS, Spec, check_size
 from pytfjs.kernels.fingerprint import fingerprints
 from pytfjs.kernels.partitions import require, require_splits, rows_and_columns, splits_of
-from pytfjs.kernels.regex import python_pattern, python_template
+from pytfjs.kernels.regex import replacer
 from pytfjs.kernels.registration import host_kernel, require_dtype
 
 Text = str | bytes
@@ -53,9 +53,8 @@ def _replaced_spec(x: Spec, **_: object) -> Spec:
 def static_regex_replace(
     x: HostArray, *, pattern: Text, rewrite: Text, replace_global: bool = True
 ) -> HostArray:
-    compiled = python_pattern(_decoded(pattern))
-    template, count = python_template(_decoded(rewrite), compiled), 0 if replace_global else 1
-    replaced = (compiled.sub(template, _decoded(text), count) for text in x.flat)
+    replace = replacer(_decoded(pattern), _decoded(rewrite), replace_global)
+    replaced = (replace(_decoded(text)) for text in x.flat)
     return _strings(text.encode(errors="surrogateescape") for text in replaced).reshape(x.shape)
 
 
