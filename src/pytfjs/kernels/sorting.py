@@ -23,6 +23,7 @@ from pytfjs.compiler.language import (
     elementwise,
     filled,
     join,
+    least,
     max_over,
     reshaped,
     select,
@@ -39,7 +40,9 @@ from pytfjs.kernels.unary import require_real
 # Up to here, comparing every pair, in vectors and without branches, beats sorting.
 _LONGEST_COUNTED = 2048
 # Longer rows are merged from runs of this length.
-_FIRST_RUN = 512
+_FIRST_RUN = 128
+# One thread merges so many entries in a row. It divides the above.
+_STRETCH = 64
 _BLOCK = 16
 
 
@@ -114,49 +117,53 @@ class _Entries(NamedTuple):
         ids = compute(shape, lambda row, i: self.ids.get(row, i, outside=INT32_MAX - i))
         return _Entries(keys, ids)
 
-    def moved(
-        self, run: int, places: Callable[[Index, Index, Index], Index], kept: int
-    ) -> _Entries:
-        """Each entry at the place for its row, its run and its step in that. The first are kept."""
-        rows, length = self.keys.shape
-        grid = (rows, length // run, run)
-        targets = compute(grid, lambda *index: as_scalar(places(*index)))
-        program = Program(grid)
-        row, number, step = program.index
-        place = clamped_index(targets[program.index], 0, length)
-        for source in self:
-            program.store(
-                program.output((rows, kept), "int32"),
-                (row, place),
-                source[row, number * run + step],
-            )
-        return _Entries(*program.finish())
+    def stored(self, program: Program, row: Index, source: Index, place: Index, kept: int) -> None:
+        """Have a program put an entry into new rows of `kept` entries, if its place is in them."""
+        for part in self:
+            output = program.output((part.shape[0], kept), "int32")
+            program.store(output, (row, place), part[row, source])
 
 
 def _sorted_runs(entries: _Entries, run: int, kept: int) -> _Entries:
-    def place(row: Index, number: Index, step: Index) -> Index:
-        start = number * run
-        ahead = sum_over(run, lambda other: entries.beats(row, start + other, start + step))
-        return start + clamped_index(ahead, 0, run - 1)
+    """An entry's place in its run is the number of those that beat it."""
+    rows, length = entries.keys.shape
 
-    return entries.moved(run, place, kept)
+    def beaten_by(row: Index, number: Index, step: Index) -> Scalar:
+        start = number * run
+        return sum_over(run, lambda other: entries.beats(row, start + other, start + step))
+
+    places = compute((rows, length // run, run), beaten_by)
+    program = Program(places.shape)
+    row, number, step = program.index
+    place = clamped_index(places[program.index], 0, run - 1)
+    entries.stored(program, row, number * run + step, number * run + place, kept)
+    return _Entries(*program.finish())
 
 
 def _merged_runs(entries: _Entries, run: int, kept: int) -> _Entries:
-    """An entry's place in a pair of runs is its own plus the number that beat it in the other."""
-    length = entries.keys.shape[1]
+    """Each stretch of the result finds where it starts in both runs, and goes on from there."""
+    rows, length = entries.keys.shape
+    program = Program((rows, ceil_div(kept, _STRETCH)))
+    row, stretch = program.index
+    start = stretch * _STRETCH
+    first = stretch // (2 * run // _STRETCH) * 2 * run
+    middle, end = first + run, least(first + 2 * run, length)
 
-    def place(row: Index, number: Index, step: Index) -> Index:
-        own = number * _FIRST_RUN + step
-        first = number // (2 * run // _FIRST_RUN) * 2 * run
-        is_second = number // (run // _FIRST_RUN) % 2
-        other = first + run - is_second * run
-        ahead = count_leading(
-            run, lambda i: (other + i < length) & entries.beats(row, other + i, own)
-        )
-        return own - is_second * run + clamped_index(ahead, 0, run)
+    def left_wins(left: Index, right: Index) -> Scalar:
+        return (left < middle) & ((right >= end) | entries.beats(row, left, right))
 
-    return entries.moved(_FIRST_RUN, place, kept)
+    from_left = count_leading(
+        run, lambda i: (first + i < start) & left_wins(first + i, start + run - 1 - i)
+    )
+    taken = program.local(from_left)
+    with program.loop(_STRETCH) as step:
+        count = clamped_index(taken, 0, run)
+        left, right = first + count, start + step + run - count
+        wins = program.local(left_wins(left, right))
+        source = clamped_index(select(wins, left, right), 0, length - 1)
+        entries.stored(program, row, source, start + step, kept)
+        program.assign(taken, taken + wins)
+    return _Entries(*program.finish())
 
 
 def _first_of(entries: _Entries, k: int) -> Array:
