@@ -165,3 +165,62 @@ def test_long_sums_keep_their_precision_along_any_axis(axis):
 def test_long_segment_sums_keep_their_precision():
     ids = tf.zeros([2_000_000], "int32")
     assert_close(tf.fill(ids.shape, 0.1).unsorted_segment_sum(ids, 1), [200_000], rtol=5e-5)
+
+
+def eager_and_compiled(function, *inputs):
+    tensors = list(map(tf.tensor, inputs))
+    return function(*tensors).numpy(), tf.jit(function)(*tensors).numpy()
+
+
+@pytest.mark.parametrize(
+    "make",
+    [
+        lambda zero: tf.fill([1], zero),
+        lambda zero: tf.pad(tf.ones([0]), [[1, 0]], zero),
+        lambda zero: tf.one_hot([1], 2, 1, zero, "float32")[:, 0],
+        lambda zero: tf.clip_by_value([-1], zero, 1),
+    ],
+)
+def test_an_argument_of_minus_zero_is_not_taken_for_an_earlier_zero(make):
+    assert [(1 / make(zero)).item() for zero in (0.0, -0.0, 0.0)] == [np.inf, -np.inf, np.inf]
+
+
+@pytest.mark.parametrize("function", [tf.expm1, tf.log1p, tf.tanh])
+def test_functions_through_zero_keep_its_sign(function):
+    for result in eager_and_compiled(function, [0.0, -0.0]):
+        assert np.signbit(result).tolist() == [False, True]
+
+
+def test_mod_is_exact_for_divisors_of_any_size_and_has_their_sign():
+    random = np.random.default_rng(0)
+    a, b = np.float32(random.choice([-1, 1], (2, 4000)) * 2 ** random.uniform(-125, 127, (2, 4000)))
+    a[:2], b[:2] = [3, -3], [-1, 1]
+    expected = np.mod(a, b)
+    is_normal = (expected == 0) | (abs(expected) >= np.finfo(np.float32).tiny)
+    assert tf.mod(a, b).numpy()[is_normal].tobytes() == expected[is_normal].tobytes()
+
+
+@pytest.mark.parametrize("value", [2**31, 3e9, np.inf, np.nan])
+def test_a_constant_that_does_not_fit_int32_is_an_error(value):
+    whole = tf.ones([1], "int32")
+    for op in (lambda x: x.pad([[1, 0]], value), lambda x: x.one_hot(2, value)):
+        for function in (op, tf.jit(op)):
+            with pytest.raises(ValueError, match="value must fit int32"):
+                function(whole)
+
+
+def test_clipping_int32_to_bounds_beyond_its_range_saturates():
+    for result in eager_and_compiled(lambda x: x.clip_by_value(3e9, np.inf), np.int32([1])):
+        assert result.tolist() == [2**31 - 1]
+
+
+@pytest.mark.parametrize("choose", [tf.maximum, tf.minimum])
+def test_a_nan_passes_no_gradient_to_the_other_side(choose):
+    assert tf.grad(lambda x: choose(np.nan, x))(1.0).item() == 0
+
+
+@pytest.mark.parametrize(("shape", "k"), [((2049,), 2049), ((2, 2700), 2700), ((5000,), 999)])
+def test_a_compiled_sort_of_long_rows_is_stable(shape, k):
+    x = np.random.default_rng(0).integers(-99, 99, shape)
+    expected = np.argsort(-x, kind="stable")[..., :k]
+    assert tf.jit(lambda x: tf.topk(x, k).indices)(x).array() == expected.tolist()

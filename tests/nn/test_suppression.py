@@ -31,7 +31,9 @@ def reference(boxes, scores, limit, iou_threshold, score_threshold, sigma=np.inf
     return kept
 
 
-@pytest.mark.parametrize(("count", "limit"), [(0, 5), (1, 5), (40, 0), (40, 7), (300, 300), (300, 60)])
+@pytest.mark.parametrize(
+    ("count", "limit"), [(0, 5), (1, 5), (40, 0), (40, 7), (300, 300), (300, 60)]
+)
 def test_suppression_matches_one_box_at_a_time(count, limit):
     arguments = (*scattered(count), limit, 0.1, 2.55)
     assert tf.image.non_max_suppression(*arguments).array() == list(reference(*arguments))

@@ -147,7 +147,7 @@ def test_multinomial_draws_each_row_by_its_own_chances(normalized):
     [([1, math.nan], False), ([-math.inf] * 2, False), ([0, 0], True), ([2, -1], True)],
 )
 def test_multinomial_refuses_rows_that_are_no_distribution(scores, normalized):
-    with pytest.raises(IndexError, match=r"logits cannot|probabilities must"):
+    with pytest.raises(IndexError, match=r"of multinomial (cannot|must)"):
         tf.multinomial(scores, 1, normalized=normalized).array()
 
 

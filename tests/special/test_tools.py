@@ -182,3 +182,13 @@ def test_dlpack_converts_what_it_cannot_share(source):
     assert tf.from_dlpack(source).array() == [1, 1, 1]
     with pytest.raises(ValueError, match="can be shared"):
         tf.from_dlpack(source, copy=False)
+
+
+def test_memory_does_not_count_garbage_that_tidy_left_in_a_cycle():
+    def work():
+        cycle = [tf.ones([3])]
+        cycle.append(cycle)
+
+    before = tf.memory()
+    tf.tidy(work)
+    assert tf.memory() == before

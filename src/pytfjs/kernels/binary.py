@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import operator
+from collections.abc import Sequence
 from functools import reduce
 
 import numpy as np
@@ -23,11 +24,15 @@ from pytfjs.compiler.language import (
 )
 from pytfjs.compiler.scalar import apply
 from pytfjs.core.dtypes import HostArray
+from pytfjs.core.registry import Attrs
+from pytfjs.core.shapes import Spec
 from pytfjs.kernels.registration import elementwise_kernel, kernel, require_dtype
 from pytfjs.kernels.unary import as_float, cast_in_numpy
 
 # Past this, a chain of multiplications is less precise than the general power.
 _MAX_MULTIPLIED_EXPONENT = 8
+# Enough for a quotient of 128 bits.
+_REMAINDER_ROUNDS = 6
 
 
 def _require_numbers(a: Scalar | Array, b: Scalar | Array, *also: str) -> None:
@@ -111,12 +116,17 @@ def _floor_div_in_numpy(a: HostArray, b: HostArray) -> HostArray:
     return cast_in_numpy(np.floor(np.divide(a, b, dtype=np.float32)), "int32")
 
 
-@elementwise_kernel("FloorDiv", _floor_div_in_numpy)
-def floor_div(a: Scalar, b: Scalar) -> Scalar:
+def _has_one_whole_divisor(inputs: Sequence[Spec], _outputs: Sequence[Spec], _attrs: Attrs) -> bool:
+    """NumPy then multiplies by its inverse, as compiled code does only for a literal."""
+    return inputs[1] == Spec((), "int32") and inputs[0].dtype == "int32"
+
+
+@kernel("FloorDiv", _floor_div_in_numpy, prefers_numpy=_has_one_whole_divisor)
+def floor_div(a: Array, b: Array) -> Array:
     _require_numbers(a, b)
     if a.dtype == b.dtype == "int32":
-        return integer_divmod(a, b)[0]
-    return cast(floor(a / b), "int32")
+        return elementwise(lambda a, b: integer_divmod(a, b)[0], a, b)
+    return elementwise(lambda a, b: cast(floor(a / b), "int32"), a, b)
 
 
 def _remainder(a: Scalar, b: Scalar) -> Scalar:
@@ -125,16 +135,27 @@ def _remainder(a: Scalar, b: Scalar) -> Scalar:
     return select(quotient == 0, a, fma(-quotient, b, a))
 
 
+def _signed_like(rest: Scalar, b: Scalar) -> Scalar:
+    """The remainder that has the divisor's sign, even if it is zero."""
+    is_opposite = (rest != 0) & ((rest < 0) ^ (b < 0))
+    return transcendental.times_sign(abs(select(is_opposite, rest + b, rest)), b)
+
+
 @elementwise_kernel("Mod", np.mod)
 def mod(a: Scalar, b: Scalar) -> Scalar:
     _require_numbers(a, b)
     if a.dtype == b.dtype == "int32":
         return integer_divmod(a, b)[1]
-    # A multiple of b goes first, so that no quotient overflows. For all but tiny divisors it is
+    # A multiple of b goes first, so that no quotient overflows. For all but small divisors it is
     # infinite and changes nothing.
-    by_rounds = reduce(_remainder, [b * 2.0**126] * 6 + [b] * 6, a)
-    rest = select(abs(a / b) > 2.0**22, by_rounds, _remainder(a, b), is_rare=True)
-    return select((rest != 0) & ((rest < 0) ^ (b < 0)), rest + b, rest)
+    reduced = reduce(_remainder, [b * 2.0**126] * _REMAINDER_ROUNDS, a)
+    # What a tiny divisor leaves could be denormal, which compiled code takes for zero.
+    is_tiny = abs(b) < 2.0**-100
+    scale = select(is_tiny, 2.0**32, 1.0)
+    reduced = reduce(_remainder, [b * scale] * _REMAINDER_ROUNDS, reduced * scale)
+    by_rounds = _signed_like(reduced, b * scale) / scale
+    is_hard = is_tiny | (abs(a / b) > 2.0**22)
+    return select(is_hard, by_rounds, _signed_like(_remainder(a, b), b), is_rare=True)
 
 
 def _integer_power(base: Scalar, exponent: Scalar) -> Scalar:

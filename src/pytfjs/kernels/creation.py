@@ -10,9 +10,12 @@ from pytfjs.compiler.language import Array, as_scalar, cast, compute, filled, fm
 from pytfjs.core.dtypes import DTYPE_OF_NUMPY, NUMPY_DTYPES, DType, HostArray
 from pytfjs.core.shapes import Shape, Spec, broadcast_shapes
 from pytfjs.kernels.registration import host_kernel, kernel, require_dtype, require_rank
+from pytfjs.kernels.unary import constant
 
 
 def _fill_in_numpy(shape: Shape, value: float | bytes | str, dtype: DType = "float32") -> HostArray:
+    if isinstance(value, int | float) and value == 0 and math.copysign(1, value) > 0:
+        return np.zeros(shape, NUMPY_DTYPES[dtype])
     array = np.empty(shape, NUMPY_DTYPES[dtype])
     array.fill(value.encode() if isinstance(value, str) else value)
     return array
@@ -22,7 +25,7 @@ def _fill_in_numpy(shape: Shape, value: float | bytes | str, dtype: DType = "flo
 def fill(*, shape: Shape, value: float, dtype: DType = "float32") -> Array:
     if isinstance(value, str | bytes) != (dtype == "string"):
         raise TypeError(f"value {value!r} cannot fill a {dtype} tensor")
-    return filled(shape, value, dtype)
+    return compute(shape, lambda *_: constant("value", value, dtype))
 
 
 def zero_of(dtype: DType) -> int | bytes:
@@ -96,7 +99,7 @@ def one_hot(
 ) -> Array:
     require_dtype("indices", indices, "int32")
     require_dtype("dtype", Spec((), dtype), "float32", "int32", "bool")
-    on, off = cast(on_value, dtype), cast(off_value, dtype)
+    on, off = constant("on_value", on_value, dtype), constant("off_value", off_value, dtype)
     return compute(
         (*indices.shape, depth), lambda *index: select(indices[index[:-1]] == index[-1], on, off)
     )

@@ -23,6 +23,7 @@ from pytfjs.core.registry import Attrs
 from pytfjs.core.shapes import Shape, Spec, broadcast_shapes, normalize_axes, normalize_axis
 from pytfjs.kernels.binary import require_alike
 from pytfjs.kernels.registration import kernel
+from pytfjs.kernels.unary import constant
 
 Paddings = tuple[tuple[int, int], ...]
 
@@ -140,7 +141,9 @@ def pad_in_numpy(x: HostArray, paddings: Paddings, constant_value: float = 0) ->
 def pad(x: Array, *, paddings: Paddings, constant_value: float = 0) -> Array:
     def element(*index: Index) -> Scalar:
         inner = [i - before for i, (before, _) in zip(index, paddings, strict=True)]
-        return x[inner] if x.dtype == "string" else x.get(*inner, outside=constant_value)
+        if x.dtype == "string":
+            return x[inner]
+        return x.get(*inner, outside=constant("constant_value", constant_value, x.dtype))
 
     return compute(padded_shape(x.shape, paddings), element)
 

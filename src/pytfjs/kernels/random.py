@@ -150,10 +150,10 @@ def _outcomes(key: Words, logits: Array, num_samples: int, normalized: bool) -> 
     if not count:
         raise ValueError("logits must hold at least one outcome")
     running = _running_chances(logits, normalized)
-    message = "Multinomial: " + (
-        "probabilities must be finite, not negative, and not all zero in a row"
+    message = (
+        "the probabilities of multinomial must be finite, not negative, and not all zero in a row"
         if normalized
-        else "logits cannot be NaN, nor all minus infinity in a row"
+        else "the logits of multinomial cannot be NaN, nor all minus infinity in a row"
     )
 
     def outcome(row: Index, sample: Index) -> Scalar:

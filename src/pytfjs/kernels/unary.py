@@ -40,6 +40,13 @@ def as_float(x: Scalar, name: str = "x") -> Scalar:
     return cast(x, "float32")
 
 
+def constant(name: str, value: float, dtype: DType) -> Scalar:
+    """An attribute as an element."""
+    if dtype == "int32" and not INT32_MIN - 1 < value < INT32_MAX + 1:
+        raise ValueError(f"{name} must fit int32, got {value}")
+    return cast(value, dtype)
+
+
 def cast_in_numpy(x: HostArray, dtype: DType) -> HostArray:
     if dtype != "complex64":
         x = x.real
@@ -71,18 +78,23 @@ def _function_kernel(
         return formula(as_float(x))
 
 
+def _through_zero(formula: Callable[[Scalar], Scalar]) -> Callable[[Scalar], Scalar]:
+    """Keep the sign of a zero, which the formula's sums lose."""
+    return lambda x: select(x == 0, x, formula(x))
+
+
 _function_kernel("Ceil", ceil, np.ceil, floats_only=True)
 _function_kernel("Floor", floor, np.floor, floats_only=True)
 _function_kernel("Reciprocal", lambda x: 1 / x, np.reciprocal)
 _function_kernel("Sqrt", sqrt, np.sqrt, floats_only=True)
 _function_kernel("Exp", transcendental.exp, np.exp)
-_function_kernel("Expm1", transcendental.expm1, np.expm1)
+_function_kernel("Expm1", _through_zero(transcendental.expm1), np.expm1)
 _function_kernel("Log", transcendental.log, np.log, floats_only=True)
-_function_kernel("Log1p", transcendental.log1p, np.log1p)
+_function_kernel("Log1p", _through_zero(transcendental.log1p), np.log1p)
 _function_kernel("Erf", transcendental.erf, None)
 _function_kernel("Sinh", transcendental.sinh, np.sinh)
 _function_kernel("Cosh", transcendental.cosh, np.cosh, floats_only=True)
-_function_kernel("Tanh", transcendental.tanh, np.tanh, floats_only=True)
+_function_kernel("Tanh", _through_zero(transcendental.tanh), np.tanh, floats_only=True)
 _function_kernel("Asinh", transcendental.asinh, np.arcsinh)
 _function_kernel("Acosh", transcendental.acosh, np.arccosh)
 _function_kernel("Atanh", transcendental.atanh, np.arctanh)
@@ -145,8 +157,10 @@ def is_finite(x: Scalar) -> Scalar:
 
 
 def _clip_in_numpy(x: HostArray, clip_value_min: float, clip_value_max: float) -> HostArray:
-    clipped: HostArray = np.minimum(np.maximum(x, float(clip_value_min)), float(clip_value_max))
-    return clipped
+    low, high = float(clip_value_min), float(clip_value_max)
+    if x.dtype == np.int32:
+        low, high = (min(max(bound, INT32_MIN), INT32_MAX) for bound in (low, high))
+    return np.where(x < low, low, np.where(x > high, high, x))
 
 
 @elementwise_kernel("ClipByValue", _clip_in_numpy)
@@ -206,4 +220,5 @@ def softplus(x: Scalar) -> Scalar:
 def step(x: Scalar, *, alpha: float = 0.0) -> Scalar:
     value = as_float(x)
     result = select(is_nan(value), math.nan, select(value > 0, 1.0, alpha))
-    return cast(result, x.dtype) if float(alpha).is_integer() else result
+    keeps_dtype = float(alpha).is_integer() and abs(alpha) <= 2**24
+    return cast(result, x.dtype) if keeps_dtype else result

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Sequence
 from functools import lru_cache, reduce
-from math import copysign
+from math import copysign, nan
 from typing import Any, TypeAlias
 from weakref import WeakValueDictionary
 
@@ -100,10 +100,22 @@ def tensor_list(op: str, tensors: Iterable[TensorLike]) -> list[Tensor]:
     return converted if len(converted) == len(values) else alike(values)
 
 
+class _NegativeZero(float):
+    """Its own hash keeps a cache from giving it what was prepared for 0.0, which it equals."""
+
+    def __hash__(self) -> int:
+        return hash("-0.0")
+
+
 def frozen(value: Any) -> Any:
     """An argument as a kernel attribute: lists, arrays and tensors become nested tuples."""
-    if isinstance(value, Tensor | np.ndarray | np.generic):
+    if isinstance(value, (Tensor, np.ndarray, np.generic)):
         value = np.asarray(value).tolist()
+    if type(value) is float:
+        # No NaN equals another, so caches only know one again if it is the same object.
+        if value != value:
+            return nan
+        return _NegativeZero(value) if value == 0 and copysign(1, value) < 0 else value
     return tuple([frozen(item) for item in value]) if isinstance(value, list | tuple) else value
 
 
@@ -139,7 +151,7 @@ def integer_list(op: str, name: str, value: Any) -> tuple[int, ...]:
 
 def real_number(op: str, name: str, value: Any) -> float:
     """An argument that is one number, as a kernel attribute."""
-    number = value if type(value) in _NUMBERS else frozen(value)
+    number = value if type(value) is int else frozen(value)
     if not isinstance(number, int | float):
         raise TypeError(f"{op}: {name} must be a number, got {value!r}")
     return number

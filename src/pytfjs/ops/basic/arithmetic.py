@@ -224,21 +224,24 @@ def minimum(a: TensorLike, b: TensorLike) -> Tensor:
     return run("Minimum", *operands(a, b))
 
 
-def _gradient_of_choice(dy: Tensor, takes_a: Tensor, a: Tensor, b: Tensor) -> Gradients:
+def _gradient_of_choice(
+    dy: Tensor, a: Tensor, b: Tensor, takes_a: Tensor, takes_b: Tensor
+) -> Gradients:
+    """As in TF.js, a tie goes to `a`, and a NaN to neither."""
     return {
         "a": lambda: sum_to_shape(where(takes_a, dy, 0), a.shape),
-        "b": lambda: sum_to_shape(where(takes_a, 0, dy), b.shape),
+        "b": lambda: sum_to_shape(where(takes_b, dy, 0), b.shape),
     }
 
 
 @gradient("Maximum")
 def maximum_gradient(dy: Tensor, a: Tensor, b: Tensor) -> Gradients:
-    return _gradient_of_choice(dy, a >= b, a, b)
+    return _gradient_of_choice(dy, a, b, a >= b, a < b)
 
 
 @gradient("Minimum")
 def minimum_gradient(dy: Tensor, a: Tensor, b: Tensor) -> Gradients:
-    return _gradient_of_choice(dy, a <= b, a, b)
+    return _gradient_of_choice(dy, a, b, a <= b, a > b)
 
 
 @method

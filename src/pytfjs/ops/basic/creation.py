@@ -20,6 +20,7 @@ from pytfjs.ops.binding import method
 from pytfjs.ops.operands import (
     Integers,
     as_type,
+    frozen,
     integer,
     integer_list,
     real_number,
@@ -139,7 +140,7 @@ def fill(
     one = scalar(value, dtype)
     if isinstance(value, Tensor) or one.dtype == "complex64":
         return run("BroadcastTo", one, shape=sizes)
-    return run("Fill", shape=sizes, value=one.item(), dtype=one.dtype)
+    return run("Fill", shape=sizes, value=frozen(one.item()), dtype=one.dtype)
 
 
 def zeros(shape: Integers, dtype: DTypeLike = "float32") -> Tensor:

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Sequence
 from typing import Literal, TypeAlias
 
+from pytfjs.core.registry import Attrs
 from pytfjs.core.shapes import Shape, Spec
 from pytfjs.engine.convert import TensorLike, as_tensor
 from pytfjs.engine.dispatch import run
@@ -15,7 +16,7 @@ from pytfjs.kernels.slicing import Numbers, Subscript, selection, slice_subscrip
 from pytfjs.ops.basic.joining import split
 from pytfjs.ops.basic.ranked import of_rank
 from pytfjs.ops.binding import method
-from pytfjs.ops.operands import Integers, integer_list, integers, real_number
+from pytfjs.ops.operands import Integers, integer, integer_list, integers, real_number
 
 __all__ = [
     "mirror_pad",
@@ -82,11 +83,11 @@ def strided_slice(
         begin=integer_list("strided_slice", "begin", begin),
         end=integer_list("strided_slice", "end", end),
         strides=None if strides is None else integer_list("strided_slice", "strides", strides),
-        begin_mask=begin_mask,
-        end_mask=end_mask,
-        ellipsis_mask=ellipsis_mask,
-        new_axis_mask=new_axis_mask,
-        shrink_axis_mask=shrink_axis_mask,
+        begin_mask=integer("strided_slice", "begin_mask", begin_mask),
+        end_mask=integer("strided_slice", "end_mask", end_mask),
+        ellipsis_mask=integer("strided_slice", "ellipsis_mask", ellipsis_mask),
+        new_axis_mask=integer("strided_slice", "new_axis_mask", new_axis_mask),
+        shrink_axis_mask=integer("strided_slice", "shrink_axis_mask", shrink_axis_mask),
     )
 
 
@@ -114,21 +115,8 @@ def slice_gradient(dy: Tensor, x_spec: Spec, begin: Numbers, size: Numbers | Non
 
 
 @gradient("StridedSlice")
-def strided_slice_gradient(
-    dy: Tensor,
-    x_spec: Spec,
-    begin: Numbers,
-    end: Numbers,
-    strides: Numbers | None,
-    begin_mask: int,
-    end_mask: int,
-    ellipsis_mask: int,
-    new_axis_mask: int,
-    shrink_axis_mask: int,
-) -> Gradients:
-    masks = (begin_mask, end_mask, ellipsis_mask, new_axis_mask, shrink_axis_mask)
-    subscript = strided_subscript(begin, end, strides, *masks)
-    return {"x": lambda: _put_back(dy, x_spec.shape, subscript)}
+def strided_slice_gradient(dy: Tensor, x_spec: Spec, attrs: Attrs) -> Gradients:
+    return {"x": lambda: _put_back(dy, x_spec.shape, strided_subscript(**attrs))}
 
 
 def size_pairs(op: str, name: str, value: PaddingsLike) -> Paddings:

@@ -16,7 +16,7 @@ from pytfjs.engine.tensor import Tensor
 from pytfjs.kernels.composite import COMPOSITES
 from pytfjs.kernels.windows import Rounding
 from pytfjs.ops.nn.arguments import Pad, Sizes, on_batch, window_attrs
-from pytfjs.ops.operands import operands
+from pytfjs.ops.operands import operands, real_number
 from pytfjs.ops.special.namespaces import publish
 
 __all__ = ["conv2d", "depthwise_conv2d", "matmul"]
@@ -36,7 +36,9 @@ def _run_fused(
     if activation == "prelu" and slopes is None:
         raise ValueError(f"{kernel}: the prelu activation needs prelu_activation_weights")
     attrs["activation"] = activation or "linear"
-    attrs["leakyrelu_alpha"] = 0.2 if leakyrelu_alpha is None else float(leakyrelu_alpha)
+    attrs["leakyrelu_alpha"] = (
+        0.2 if leakyrelu_alpha is None else real_number(kernel, "leakyrelu_alpha", leakyrelu_alpha)
+    )
     extras = [None if x is None else as_tensor(x, a.dtype) for x in (bias, slopes)]
     state = per_thread.state
     # `jit` fuses the parts by itself, and a tape needs the values between them.

@@ -87,6 +87,7 @@ def dispose_variables() -> None:
 
 def live_tensors() -> list[Tensor]:
     """A variable counts by its value. Asking the collector spares each op the bookkeeping."""
+    gc.collect()  # or garbage in cycles would look like a leak
     return [
         tensor
         for tensor in gc.get_referrers(Tensor)
