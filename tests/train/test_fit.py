@@ -4,7 +4,7 @@ import sys
 
 import numpy as np
 import pytest
-from support import assert_close, normal
+from support import assert_close, assert_gradient, normal
 from train_support import X, arrays_of, line, slope_of
 
 import pytfjs as tf
@@ -212,3 +212,22 @@ def test_memory_is_flat_over_ten_thousand_steps():
     losses(model, x, x[:, 0], batch_size=1, callbacks={"on_batch_end": note})
     # Every tensor and array is a block, so one kept for each step would be ten times this.
     assert held[11_000] - held[1_000] < 1_000
+
+
+def test_a_layers_own_loss_is_enough_to_train_and_evaluate():
+    class Shrinking(L.Layer):
+        def call(self, x):
+            self.add_loss(tf.mean(x))
+            return x
+
+    model = tf.sequential([line(), Shrinking()])
+    model.compile(tf.train.sgd(0.25), None)
+    assert model.fit(X, verbose=0).history["loss"] == [2.5]
+    assert model.evaluate(X).item() == 2.5 * (1 - 0.25 * 2.5)
+
+
+def test_batch_normalization_in_training_has_true_gradients_to_second_order():
+    def standardized(x):
+        return L.batch_normalization()(x, training=True)
+
+    assert_gradient(standardized, normal(5, 2))

@@ -4,6 +4,7 @@ from dataclasses import dataclass
 import numpy as np
 import pytest
 from support import assert_close
+from train_support import X, line, slope_of
 
 import pytfjs as tf
 
@@ -162,3 +163,17 @@ def test_a_subclass_defines_only_its_update():
 def test_a_bad_option_is_named(make, message):
     with pytest.raises(ValueError, match=message):
         make()
+
+
+def test_a_subclass_may_replace_apply_gradients_as_in_tfjs():
+    class Halving(tf.Optimizer):
+        def __init__(self):
+            pass
+
+        def apply_gradients(self, gradients):
+            for variable, _ in gradients:
+                variable.assign(variable / 2)
+
+    model = line(8, Halving())
+    model.fit(X, X, epochs=2, verbose=0)
+    assert slope_of(tf.load_model(model.save({}, include_optimizer=True))) == 2

@@ -127,3 +127,18 @@ def test_a_damaged_training_config_is_a_model_error(damage, message):
     damage(document["trainingConfig"])
     with pytest.raises(tf.ModelError, match=message):
         tf.load_model(files | {"model.json": json.dumps(document).encode()})
+
+
+def test_what_was_frozen_stays_frozen():
+    base = tf.sequential([L.dense(1, input_shape=[1]), L.dense(1)])
+    model = tf.sequential([base, L.dense(1)])
+    base.trainable = False
+    base.layers[1].trainable = True
+    model.layers[1].bias.trainable = False
+    model.compile("adam", "mse")
+    model.train_on_batch(X, X)
+    twin = reloaded(model)
+    for each in (model, twin):
+        each.train_on_batch(X, X)
+    assert len(twin.trainable_weights) == 3
+    np.testing.assert_equal(arrays_of(twin), arrays_of(model))

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import json
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from functools import cached_property
 from typing import Any, Self
 
@@ -196,7 +196,9 @@ class LayersModel(Layer, Trainable):
     def forward(self, inputs: Sequence[Tensor], training: bool) -> Pass:
         self.build_once(alone_or_list(inputs))
         check_inputs(inputs, self.inputs)
-        penalties = [w.regularizer.apply(w) for w in self.weights if w.regularizer is not None]
+        # As in TF.js, the weights' regularizers are no part of an evaluation.
+        weights = self.weights if training else []
+        penalties = [w.regularizer.apply(w) for w in weights if w.regularizer is not None]
         with setting(context.penalties, penalties):
             outputs = list(leaves_of(self.apply(list(inputs), training=training)))
         return Pass(outputs, penalties, [context.mask_of(y) for y in outputs])
@@ -204,6 +206,9 @@ class LayersModel(Layer, Trainable):
     def constrain(self, weight: Variable) -> None:
         if isinstance(weight, LayerVariable) and weight.constraint is not None:
             weight.write(weight.read())
+
+    def trainable_when_loaded(self) -> Iterable[Variable]:
+        return _of_trainable_layers(self)
 
     def checkpoint_options(self) -> dict[str, Any]:
         return super().checkpoint_options() | {"for_tfjs": False}
@@ -244,6 +249,12 @@ class LayersModel(Layer, Trainable):
     @cached_property
     def _predictor(self) -> Predictor:
         return Predictor(self)
+
+
+def _of_trainable_layers(layer: Layer) -> Iterator[Variable]:
+    yield from (weight for weight in layer.own_weights if layer.trainable and weight.learns)
+    for _, inner in layer.sublayers():
+        yield from _of_trainable_layers(inner)
 
 
 def _apply(layer: Layer, /, *args: Any, **kwargs: Any) -> Any:

@@ -32,6 +32,8 @@ class Layout:
         self.outputs = [goal.name for goal in goals]
 
     def batch(self, x: Any, y: Any, sample_weight: Any = None, class_weight: Any = None) -> Batch:
+        if y is None and self.goals:
+            raise ValueError("y is missing; a dataset goes to fit_dataset or evaluate_dataset")
         inputs, targets = _arrays("x", x, self.inputs), _arrays("y", y, self.outputs)
         batch = inputs + targets
         if sample_weight is not None or class_weight is not None:

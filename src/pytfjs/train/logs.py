@@ -8,7 +8,7 @@ from typing import Any, TypeVar
 import numpy as np
 
 from pytfjs.core.backend import to_host
-from pytfjs.engine.tensor import Tensor
+from pytfjs.engine.tensor import Tensor, data_of
 from pytfjs.train.arguments import folded
 from pytfjs.train.scores import Score
 
@@ -54,7 +54,7 @@ class Tally:
         )
 
     def _read(self) -> None:
-        columns = np.array([to_host(sums.storage) for sums in self._unread], np.float64).T
+        columns = np.array([to_host(data_of(sums)) for sums in self._unread], np.float64).T
         self._unread.clear()
         with np.errstate(invalid="ignore"):  # a loss may have become infinite
             for name, score in self._scores.items():

@@ -83,6 +83,8 @@ class Objective:
     ) -> tuple[Tensor, Tensor]:
         """One batch's loss, and the sums of all scores."""
         terms = list(result.penalties)
+        if not terms and not self.goals:
+            raise ValueError("there is no loss: give compile one, or let a layer call add_loss")
         parts: list[Tensor] = []
         sums: list[Tensor] = []
         rows = tf.scalar(len(result.outputs[0]))
@@ -96,7 +98,7 @@ class Objective:
                 raise ValueError(f"output {goal.name!r}: {error}") from error
             terms.append(loss if goal.weight == 1 else goal.weight * loss)
             parts += [loss * rows, rows] * self._has_parts
-        loss = sum(terms, tf.scalar(0)) if len(terms) != 1 else terms[0]
+        loss = sum(terms[1:], terms[0])
         return loss, tf.stack([loss * rows, rows, *parts, *sums])
 
 

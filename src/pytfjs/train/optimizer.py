@@ -60,6 +60,8 @@ class Optimizer:
     class_name: ClassVar[str] = ""
     # The options that must be below 1.
     fractions: ClassVar[tuple[str, ...]] = ()
+    # Compiled steps hold the options as constants, so they are kept by this count of changes.
+    revision = 0
 
     def __post_init__(self) -> None:
         self._iterations = Variable(np.int32(0), trainable=False)
@@ -68,8 +70,6 @@ class Optimizer:
         # Restored values for variables that have yet to be met, which take them in turn.
         self._unclaimed: deque[Slots] = deque()
         self._compiled_apply = tf.jit(self._apply)
-        # Compiled steps hold the options as constants, so they are kept by this number.
-        self.revision = 0
         self.set_learning_rate(self.learning_rate)
 
     def __setattr__(self, name: str, value: Any) -> None:
@@ -87,7 +87,7 @@ class Optimizer:
             or (name in CLIPPING and value is not None)
         ):
             value = amount(name, value, 1 if name in self.fractions else np.inf)
-        if "revision" in vars(self):
+        if "_rate" in vars(self):
             if is_rate and not callable(value):
                 self._rate.store(as_tensor(value))
             if not is_rate or callable(value) or callable(self.learning_rate):

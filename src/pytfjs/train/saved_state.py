@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence, Set
 from dataclasses import asdict, fields
 from typing import Any, NamedTuple
 
@@ -46,6 +46,7 @@ def write_state(
     names: Mapping[Variable, str],
     optimizer: Optimizer,
     compilation: Compilation,
+    trainable_when_loaded: Set[Variable],
 ) -> None:
     """`compilation` has an entry for each output."""
     loss, metrics = (
@@ -61,8 +62,13 @@ def write_state(
     }
     if any(weight != 1 for weight in compilation.loss_weights):
         config["loss_weights"] = compilation.loss_weights
+    singled_out = [v for v in names if v.trainable != (v in trainable_when_loaded)]
+    if singled_out:
+        config["trainable"] = {names[variable]: variable.trainable for variable in singled_out}
     artifacts.fields = {k: v for k, v in artifacts.fields.items() if k not in (TFJS_KEY, OWN_KEY)}
     artifacts.fields[TFJS_KEY if _suits_tfjs(config) else OWN_KEY] = config
+    if type(optimizer) not in optimizers.BUILT_IN.values():
+        return
     # TF.js matches the state to the trainable weights by position.
     positions = {name: position for position, name in enumerate(artifacts.weights)}
     learning = sorted((v for v in names if v.trainable), key=lambda v: positions[names[v]])
@@ -80,6 +86,8 @@ def read_state(artifacts: ModelArtifacts, names: Mapping[Variable, str]) -> Rest
             missing.append(given.removeprefix(_OWN))
         return given
 
+    for variable, name in names.items():
+        variable.trainable = bool(config.get("trainable", {}).get(name, variable.trainable))
     optimizer = _optimizer_from(config["optimizer_config"], known)
     if optimizer is not None and artifacts.optimizer_weights:
         _restore_slots(optimizer, artifacts, names)
@@ -150,7 +158,7 @@ def _suits_tfjs(config: Mapping[str, Any]) -> bool:
     return (
         optimizer["class_name"] in _TFJS_OPTIMIZERS
         and optimizer["config"].keys().isdisjoint(["schedule", *map(_camel_case, CLIPPING)])
-        and "loss_weights" not in config
+        and config.keys().isdisjoint(["loss_weights", "trainable"])
         and {*listed(config["loss"])} <= {loss.__name__ for loss in losses.IN_TFJS}
         and all(str(metric) in _TFJS_METRICS for metric in config["metrics"])
     )

@@ -74,6 +74,10 @@ class Trainable:
     def constrain(self, weight: Variable) -> None:
         """Assign a weight what its constraint allows. It is traced after each update."""
 
+    def trainable_when_loaded(self) -> Iterable[Variable]:
+        """The variables that would learn if only the model's topology were saved."""
+        return self.variables()
+
     def checkpoint_options(self) -> dict[str, Any]:
         """The options with which its `save` keeps the most of what resuming needs."""
         return {"include_optimizer": True}
@@ -92,7 +96,9 @@ class Trainable:
 
             # By position, since an output may have another name in the file.
             compilation = by_position(self._compilation, self.output_names)
-            write_state(artifacts, names, self.optimizer, compilation)
+            write_state(
+                artifacts, names, self.optimizer, compilation, {*self.trainable_when_loaded()}
+            )
 
     def load_training(self, artifacts: ModelArtifacts, names: Mapping[Variable, str]) -> None:
         """Compile as the artifacts say, if they do, and take over their optimizer's state."""
@@ -144,7 +150,7 @@ class Trainable:
     def fit(
         self,
         x: Any,
-        y: Any,
+        y: Any = None,
         *,
         batch_size: int = 32,
         epochs: int = 1,
@@ -214,7 +220,7 @@ class Trainable:
     def evaluate(
         self,
         x: Any,
-        y: Any,
+        y: Any = None,
         *,
         batch_size: int = 32,
         verbose: int = 0,

@@ -10,7 +10,7 @@ import numpy as np
 import pytfjs as tf
 from pytfjs.core.backend import to_host
 from pytfjs.engine.gradients import variable_gradients
-from pytfjs.engine.tensor import Tensor
+from pytfjs.engine.tensor import Tensor, data_of
 from pytfjs.train.batches import Batch, Layout
 from pytfjs.train.logs import Logs, Tally
 from pytfjs.train.losses import sparse_categorical_crossentropy
@@ -68,7 +68,7 @@ class Trainer:
     def logs_of(self, sums: Tensor) -> Logs[float]:
         """The scores of one batch."""
         logs: Logs[float] = Logs()
-        values = to_host(sums.storage).tolist()
+        values = to_host(data_of(sums)).tolist()
         for name, score in self.objective.scores.items():
             logs[name] = score.result(score.terms(values[: score.width]))
             del values[: score.width]
@@ -99,8 +99,7 @@ class Trainer:
     def _test_step(self, *batch: Any) -> Tensor:
         inputs, targets, weights = self.layout.parts(batch)
         result = self.model.forward(inputs, training=False)
-        # As in TF.js, penalties count only in training.
-        return self.objective.measure(result._replace(penalties=()), targets, weights)[1]
+        return self.objective.measure(result, targets, weights)[1]
 
     def _check_labels(self, batch: Batch) -> None:
         """After a bad index: say so if it was a class number."""
