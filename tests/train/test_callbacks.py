@@ -91,6 +91,8 @@ def test_the_learning_rate_falls_on_a_plateau():
 
 def test_checkpoints_keep_the_best_epoch_with_its_optimizer(tmp_path):
     overshooting(tf.callbacks.model_checkpoint(tmp_path, save_best_only=True))
+    later = tf.callbacks.model_checkpoint(tmp_path, save_best_only=True, baseline=0)
+    overshooting(later, epochs=1)
     best = tf.load_model(tmp_path)
     assert (slope_of(best), best.optimizer.iterations) == (3, 3)
 
@@ -137,8 +139,8 @@ def test_tensorboard_gets_the_tags_and_steps_of_tfjs_node(tmp_path):
 def test_a_log_file_gets_one_plain_line_for_each_epoch(capsys):
     overshooting(epochs=2, verbose=1)
     assert re.sub(r"[\d.]+ s ", "T s ", capsys.readouterr().out) == (
-        "Epoch 1/2  1 steps in T s  loss=100  val_loss=2\n"
-        "Epoch 2/2  1 steps in T s  loss=99  val_loss=1\n"
+        "Epoch 1/2  1 step in T s  loss=100  val_loss=2\n"
+        "Epoch 2/2  1 step in T s  loss=99  val_loss=1\n"
     )
 
 

@@ -188,13 +188,15 @@ def test_ctrl_c_at_any_moment_leaves_whole_steps():
     model.compile(tf.train.momentum(1, 0), lambda y_true, y_pred: -y_pred)
     model.train_on_batch([[1]], [0])
     before = signal.signal(signal.SIGALRM, signal.default_int_handler)
+    gc.disable()  # a finaliser of some other test's garbage would swallow the interrupt
     try:
         for delay in np.linspace(1e-4, 2e-3, 100):
             with pytest.raises(KeyboardInterrupt):
                 signal.setitimer(signal.ITIMER_REAL, delay)
-                losses(model, np.ones([50, 1]), np.ones(50), batch_size=1, epochs=10**6)
+                losses(model, np.ones([50, 1]), np.ones(50), batch_size=1, epochs=1000)
             assert [w.item() for w in model.weights] == [model.optimizer.iterations] * 2
     finally:
+        gc.enable()
         signal.signal(signal.SIGALRM, before)
 
 

@@ -58,6 +58,11 @@ def test_accuracy_takes_the_form_that_fits_the_loss(loss, y, expected):
     assert model.evaluate([[0.9, 0.1], [0.2, 0.8]], y, return_dict=True)["acc"] == expected
 
 
+def test_a_loss_on_logits_moves_the_threshold_to_zero():
+    model = passing_through(2, tf.losses.sigmoid_cross_entropy, ["accuracy", "recall"])
+    assert_close(model.evaluate([[0.1, -0.1]], [[1, 1]])[1:], [0.5, 0.5])
+
+
 @pytest.mark.parametrize("batch_size", [1, 5])
 def test_precision_and_recall_count_over_all_batches(batch_size):
     model = passing_through(1, "binary_crossentropy", ["precision", tf.metrics.recall])

@@ -127,7 +127,8 @@ class ModelCheckpoint(Callback):
     """Saves the model with its optimizer after each epoch, or after those that are best so far.
 
     `{epoch}` in the path becomes the number of epochs done, which is the `initial_epoch` to resume
-    with. Other options are those of `save`.
+    with. To count as the best, a score must also beat `baseline`. Other options are those of
+    `save`.
     """
 
     def __init__(
@@ -136,10 +137,11 @@ class ModelCheckpoint(Callback):
         monitor: str = "val_loss",
         save_best_only: bool = False,
         mode: Mode = "auto",
+        baseline: float | None = None,
         **options: Any,
     ) -> None:
         self.path = os.fspath(path)
-        self._record = _Record(monitor, mode) if save_best_only else None
+        self._record = _Record(monitor, mode, baseline=baseline) if save_best_only else None
         self._options = options
 
     def on_epoch_end(self, epoch: int, logs: Logs[float]) -> None:

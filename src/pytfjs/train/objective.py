@@ -70,7 +70,7 @@ class Objective:
                 continue
             name = outputs[position]
             function = given if callable(given) else look_up("loss", given, losses.BY_NAME)
-            scores = [score_for(metric, function) for metric in wanted]
+            scores = [score_for(metric, getattr(function, "func", function)) for metric in wanted]
             self.goals.append(Goal(position, name, function, weight, [s for _, s in scores]))
             named_scores += [(f"{name}_" * self._has_parts + key, score) for key, score in scores]
         parts = [(f"{goal.name}_loss", Mean(goal.loss)) for goal in self.goals] * self._has_parts

@@ -47,7 +47,8 @@ class Progress:
         self.clear()
         if self._verbose:
             seconds = perf_counter() - self._start
-            print(f"{self._title}  {steps} steps in {seconds:.2f} s  {formatted(logs)}", flush=True)
+            work = f"{steps} step{'s' * (steps > 1)} in {seconds:.2f} s"
+            print(f"{self._title}  {work}  {formatted(logs)}", flush=True)
 
     def clear(self) -> None:
         if self._shown:

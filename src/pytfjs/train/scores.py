@@ -41,8 +41,14 @@ class Score(ABC):
     # How many sums it needs.
     width: ClassVar[int] = 2
 
-    def __init__(self, measure: Callable[..., Any]) -> None:
-        self.measure = measure
+    def __init__(self, measure: Callable[..., Any], loss: object = None) -> None:
+        self.measure, self._loss = measure, loss
+
+    def probabilities(self, y_pred: Tensor) -> Tensor:
+        """The predictions, unless the loss tells that they are logits."""
+        if self._loss is tf.losses.sigmoid_cross_entropy:
+            return tf.sigmoid(y_pred)
+        return tf.softmax(y_pred) if self._loss is tf.losses.softmax_cross_entropy else y_pred
 
     @abstractmethod
     def sums(self, y_true: Tensor, y_pred: Tensor, mask: Tensor | None) -> Sequence[Tensor]: ...
@@ -71,7 +77,7 @@ class _Hits(Score):
 
     def sums(self, y_true: Tensor, y_pred: Tensor, mask: Tensor | None) -> Sequence[Tensor]:
         self.measure(y_true, y_pred)  # for its check of the shapes
-        wanted, given = (tf.cast(y > 0.5, "float32") for y in (y_true, y_pred))
+        wanted, given = (tf.cast(y > 0.5, "float32") for y in (y_true, self.probabilities(y_pred)))
         base = given if self.measure is metrics.precision else wanted
         return total(wanted * given, mask)[0], total(base, mask)[0]
 
@@ -102,14 +108,19 @@ class _Fitting(Mean):
     """The binary, categorical or sparse form of a measure, whichever fits the loss and the data."""
 
     def __init__(self, forms: Sequence[losses.Measure], loss: object) -> None:
+        super().__init__(forms[0], loss)
         self._forms = forms
-        self._is_binary = loss in (losses.binary_crossentropy, tf.losses.log_loss)
+        self._is_binary = loss in (
+            losses.binary_crossentropy,
+            tf.losses.log_loss,
+            tf.losses.sigmoid_cross_entropy,
+        )
 
     def sums(self, y_true: Tensor, y_pred: Tensor, mask: Tensor | None) -> Sequence[Tensor]:
         binary, categorical, sparse = self._forms
         is_binary = self._is_binary or y_pred.shape[-1] == 1
         form = binary if is_binary else categorical if y_true.shape == y_pred.shape else sparse
-        return Mean(form).sums(y_true, y_pred, mask)
+        return Mean(form).sums(y_true, self.probabilities(y_pred), mask)
 
 
 _FORMS = {
@@ -138,7 +149,7 @@ def score_for(metric: Any, loss: object) -> tuple[str, Score]:
     if measure is metrics.root_mean_squared_error:
         return name, _RootMean(losses.mean_squared_error)
     if measure in (metrics.precision, metrics.recall):
-        return name, _Hits(measure)
+        return name, _Hits(measure, loss)
     return name, _Explained(measure) if measure is metrics.r2_score else Mean(measure)
 
 
