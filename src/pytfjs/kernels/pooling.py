@@ -283,10 +283,8 @@ def max_pool_with_argmax(
     require_rank("x", x, 4)
     windows = _windows(x, "max", filter_size, strides, pad)
     peaks, size = _pooled(windows, "max"), windows.window.size
-    winners, first = (
-        windows.winners(windows.values_of(x), peaks),
-        0 if include_batch_in_index else 1,
-    )
+    winners = windows.winners(windows.values_of(x), peaks)
+    first = 0 if include_batch_in_index else 1
 
     def flat_position(*index: Index) -> Scalar:
         tap = unravel(clamped_index(winners[index], 0, math.prod(size) - 1), size)

@@ -38,7 +38,7 @@ from pytfjs.kernels.random_bits import (
 )
 from pytfjs.kernels.reduction import reduced
 from pytfjs.kernels.registration import kernel, require_dtype, require_rank
-from pytfjs.kernels.sorting import count_leading
+from pytfjs.kernels.searching import count_leading
 
 # Taylor's series of sin(x * pi / 2) / x, in powers of x * x.
 _QUARTER_TURN_SINE = [

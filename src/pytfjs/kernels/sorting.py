@@ -1,11 +1,10 @@
-"""Kernels that put elements in order, or search what is in order."""
+"""Top-k, which is a sort of as few elements as it can be."""
 
 from __future__ import annotations
 
 import math
-from collections.abc import Callable, Sequence
-from functools import partial
-from typing import Literal, NamedTuple
+from collections.abc import Sequence
+from typing import NamedTuple
 
 import numpy as np
 
@@ -35,6 +34,7 @@ from pytfjs.core.dtypes import HostArray
 from pytfjs.core.registry import Attrs
 from pytfjs.core.shapes import Spec, ceil_div, round_up
 from pytfjs.kernels.registration import kernel
+from pytfjs.kernels.searching import count_leading
 from pytfjs.kernels.unary import require_real
 
 # Up to here, comparing every pair, in vectors and without branches, beats sorting.
@@ -44,59 +44,6 @@ _FIRST_RUN = 128
 # One thread merges so many entries in a row. It divides the above.
 _STRETCH = 64
 _BLOCK = 16
-
-
-def count_leading(size: int, holds: Callable[[Index], Scalar]) -> Scalar:
-    """Binary search without branches: for how many positions from 0 on a condition holds."""
-    count, unknown = as_scalar(0), size
-    while unknown:
-        half = ceil_div(unknown, 2)
-        count += select(holds(clamped_index(count, 0, size - unknown) + (half - 1)), half, 0)
-        unknown -= half
-    return count
-
-
-def _search_in_numpy(
-    sorted_sequence: HostArray, values: HostArray, side: Literal["left", "right"] = "left"
-) -> HostArray:
-    rows = math.prod(values.shape[:-1]) if sorted_sequence.ndim > 1 else 1
-    sequences = sorted_sequence.reshape(rows, sorted_sequence.shape[-1])
-    sought = values.reshape(rows, values.size // max(rows, 1))
-    found = [row.searchsorted(keys, side) for row, keys in zip(sequences, sought, strict=True)]
-    return np.where(np.isnan(values), 0, np.reshape(found, values.shape))
-
-
-@kernel("SearchSorted", _search_in_numpy)
-def search_sorted(sorted_sequence: Array, values: Array, *, side: str = "left") -> Array:
-    require_real("sorted_sequence", sorted_sequence)
-    require_real("values", values)
-    if side not in ("left", "right"):
-        raise ValueError(f"side must be 'left' or 'right', got {side!r}")
-    batch = sorted_sequence.shape[:-1]
-    if not sorted_sequence.rank or (batch and batch != values.shape[:-1]):
-        raise ValueError(
-            f"sorted_sequence {list(sorted_sequence.shape)} must be one row, or one for each row "
-            f"of values {list(values.shape)}"
-        )
-
-    def element(*index: Index) -> Scalar:
-        def precedes(position: Index) -> Scalar:
-            entry = sorted_sequence[(*index[: len(batch)], position)]
-            return entry < values[index] if side == "left" else entry <= values[index]
-
-        return count_leading(sorted_sequence.shape[-1], precedes)
-
-    return compute(values.shape, element)
-
-
-@kernel("LowerBound", _search_in_numpy)
-def lower_bound(sorted_sequence: Array, values: Array) -> Array:
-    return search_sorted(sorted_sequence, values)
-
-
-@kernel("UpperBound", partial(_search_in_numpy, side="right"))
-def upper_bound(sorted_sequence: Array, values: Array) -> Array:
-    return search_sorted(sorted_sequence, values, side="right")
 
 
 class _Entries(NamedTuple):
@@ -159,8 +106,9 @@ def _merged_runs(entries: _Entries, run: int, kept: int) -> _Entries:
     with program.loop(_STRETCH) as step:
         count = clamped_index(taken, 0, run)
         left, right = first + count, start + step + run - count
-        wins = program.local(left_wins(left, right))
-        source = clamped_index(select(wins, left, right), 0, length - 1)
+        wins = program.local(cast(left_wins(left, right), "int32"))
+        # A `select` may become a branch, which would be mispredicted half of the time.
+        source = clamped_index(wins * (left - right) + right, 0, length - 1)
         entries.stored(program, row, source, start + step, kept)
         program.assign(taken, taken + wins)
     return _Entries(*program.finish())
@@ -217,8 +165,9 @@ def _key_of(value: Scalar) -> Scalar:
     return select(size > INFINITY_BITS, INT32_MIN, select(bitcast(value, "int32") < 0, -size, size))
 
 
-def _falling_order_in_numpy(x: HostArray) -> HostArray:
-    if x.size <= _LONGEST_COUNTED:
+def falling_order_in_numpy(x: HostArray) -> HostArray:
+    """The positions along the last axis, from the greatest element on. Ties stay in order."""
+    if x.size <= 512:
         return (-x if x.dtype == np.float32 else ~x).argsort(kind="stable")
     keys = x
     if x.dtype == np.float32:
@@ -234,7 +183,7 @@ def _sorts_long_rows(inputs: Sequence[Spec], outputs: Sequence[Spec], _attrs: At
 def _top_k_in_numpy(x: HostArray, k: int = 1, sorted: bool = True) -> tuple[HostArray, HostArray]:
     if not sorted and k == x.shape[-1]:
         return x, np.broadcast_to(np.arange(k), x.shape)
-    positions = _falling_order_in_numpy(x)[..., :k]
+    positions = falling_order_in_numpy(x)[..., :k]
     return x[positions] if x.ndim == 1 else np.take_along_axis(x, positions, -1), positions
 
 

@@ -89,6 +89,11 @@ def as_indices(value: TensorLike) -> Tensor:
     return as_tensor(array, "int32" if is_whole else None)
 
 
+def counting(stop: int) -> Tensor:
+    """The int32 positions 0, 1, 2 and so on, below `stop`."""
+    return run("Range", start=0, stop=stop, dtype="int32")
+
+
 def tensor_list(op: str, tensors: Iterable[TensorLike]) -> list[Tensor]:
     """The tensors of an op that takes one or more. Plain values follow the rules of `alike`."""
     if not isinstance(tensors, Iterable):

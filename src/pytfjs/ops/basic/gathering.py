@@ -12,7 +12,7 @@ from pytfjs.engine.tensor import Tensor
 from pytfjs.kernels.gathering import gather_axes
 from pytfjs.ops.basic.logic import where
 from pytfjs.ops.binding import method
-from pytfjs.ops.operands import as_indices, integer
+from pytfjs.ops.operands import as_indices, counting, integer
 
 __all__ = ["boolean_mask", "gather", "gather_nd"]
 
@@ -43,7 +43,7 @@ def gather_gradient(
     def for_x() -> Tensor:
         ids = indices.reshape([batches, picks])
         if batches > 1:
-            ids += run("Range", start=0, stop=batches, dtype="int32")[:, None] * size
+            ids += counting(batches)[:, None] * size
         rows = dy.reshape([batches, outer, picks, inner])
         rows = rows.transpose([0, 2, 1, 3]) if outer > 1 else rows
         rows = rows.reshape([batches, picks, outer, inner])

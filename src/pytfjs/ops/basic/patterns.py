@@ -17,6 +17,7 @@ from pytfjs.ops.operands import (
     Integers,
     as_indices,
     as_type,
+    counting,
     integer,
     integer_list,
     real_number,
@@ -42,9 +43,11 @@ def eye(
     if min(rows, columns) < 0:
         raise ValueError(f"eye: sizes cannot be negative, got {rows} and {columns}")
     wanted = as_dtype(dtype)
-    places = run("Range", start=0, stop=rows, dtype="int32")
     matrix = run(
-        "OneHot", places, depth=columns, dtype="float32" if wanted == "complex64" else wanted
+        "OneHot",
+        counting(rows),
+        depth=columns,
+        dtype="float32" if wanted == "complex64" else wanted,
     )
     batch = () if batch_shape is None else integer_list("eye", "batch_shape", batch_shape)
     return as_type(matrix.broadcast_to((*batch, rows, columns)) if batch else matrix, wanted)

@@ -10,10 +10,11 @@ from pytfjs.engine.dispatch import run
 from pytfjs.engine.tape import Gradients, gradient
 from pytfjs.engine.tensor import Tensor
 from pytfjs.kernels.scattering import listed_shape
+from pytfjs.ops.basic.creation import zeros
 from pytfjs.ops.basic.gathering import gather, gather_nd
 from pytfjs.ops.basic.logic import where
 from pytfjs.ops.binding import method
-from pytfjs.ops.operands import Integers, as_indices, integer, integer_list, sum_to_shape
+from pytfjs.ops.operands import Integers, as_indices, counting, integer, integer_list, sum_to_shape
 
 __all__ = [
     "bincount",
@@ -78,17 +79,15 @@ def tensor_scatter_update(tensor: TensorLike, indices: TensorLike, updates: Tens
 def _gradient_of_updates(dy: Tensor, indices: Tensor) -> Tensor:
     """An update that a later one overwrites has no effect."""
     listed = indices.shape[:-1]
-    numbers = run("Range", start=0, stop=math.prod(listed), dtype="int32").reshape(listed)
-    blank = run("Fill", shape=dy.shape[: indices.shape[-1]], value=0, dtype="int32")
+    numbers = counting(math.prod(listed)).reshape(listed)
+    blank = zeros(dy.shape[: indices.shape[-1]], "int32")
     stayed = gather_nd(run("TensorScatterUpdate", blank, indices, numbers), indices) == numbers
     slopes = gather_nd(dy, indices)
     return where(stayed.reshape(listed + (1,) * (slopes.rank - len(listed))), slopes, 0)
 
 
 def _without_updates(dy: Tensor, indices: Tensor, updates: Shape) -> Tensor:
-    return run(
-        "TensorScatterUpdate", dy, indices, run("Fill", shape=updates, value=0, dtype=dy.dtype)
-    )
+    return run("TensorScatterUpdate", dy, indices, zeros(updates, dy.dtype))
 
 
 @gradient("TensorScatterUpdate")
@@ -110,10 +109,8 @@ def sparse_to_dense(
     >>> tf.sparse_to_dense([[0, 1], [1, 0]], [5, 6], [2, 2]).array()
     [[0.0, 5.0], [6.0, 0.0]]
     """
-    values, shape = (
-        as_tensor(sparse_values),
-        integer_list("sparse_to_dense", "output_shape", output_shape),
-    )
+    values = as_tensor(sparse_values)
+    shape = integer_list("sparse_to_dense", "output_shape", output_shape)
     if values.dtype == "string" and isinstance(default_value, int):
         default_value = ""
     default = as_tensor(default_value, values.dtype)

@@ -13,6 +13,7 @@ from pytfjs.engine.tape import Gradients, gradient
 from pytfjs.engine.tensor import Tensor
 from pytfjs.kernels.movement import Paddings
 from pytfjs.kernels.slicing import Numbers, Subscript, selection, slice_subscript, strided_subscript
+from pytfjs.ops.basic.creation import zeros
 from pytfjs.ops.basic.joining import split
 from pytfjs.ops.basic.ranked import of_rank
 from pytfjs.ops.binding import method
@@ -95,7 +96,7 @@ def _put_back(part: Tensor, shape: Shape, subscript: Subscript) -> Tensor:
     """Zeros of a shape, with `part` where the subscript points."""
     ranges, _ = selection(shape, subscript)
     if not part.size:
-        return run("Fill", shape=shape, value=0, dtype=part.dtype)
+        return zeros(shape, part.dtype)
     part = part.reshape([len(taken) for taken in ranges])
     if backwards := [axis for axis, taken in enumerate(ranges) if taken.step < 0]:
         part = part.reverse(backwards)

@@ -13,7 +13,7 @@ from pytfjs.engine.tensor import Tensor
 from pytfjs.ops.basic.logic import where
 from pytfjs.ops.basic.scattering import scatter_nd, tensor_scatter_update, unsorted_segment_sum
 from pytfjs.ops.binding import method
-from pytfjs.ops.operands import alike, as_indices, integer
+from pytfjs.ops.operands import alike, as_indices, counting, integer
 
 __all__ = ["in_top_k", "lower_bound", "search_sorted", "setdiff1d", "topk", "unique", "upper_bound"]
 
@@ -21,10 +21,6 @@ __all__ = ["in_top_k", "lower_bound", "search_sorted", "setdiff1d", "topk", "uni
 class ValuesAndIndices(NamedTuple):
     values: Tensor
     indices: Tensor
-
-
-def _counting(stop: int) -> Tensor:
-    return run("Range", start=0, stop=stop, dtype="int32")
 
 
 @method
@@ -47,10 +43,9 @@ def topk_gradient(dys: list[Tensor], x_spec: Spec, results: list[Tensor], k: int
     def for_x() -> Tensor:
         *batch, size = x_spec.shape
         rows = math.prod(batch)
-        ids = results[1].reshape([rows, k]) + _counting(rows)[:, None] * size
-        return unsorted_segment_sum(dys[0].reshape([rows, k]), ids, rows * size).reshape(
-            x_spec.shape
-        )
+        ids = results[1].reshape([rows, k]) + counting(rows)[:, None] * size
+        flat = unsorted_segment_sum(dys[0].reshape([rows, k]), ids, rows * size)
+        return flat.reshape(x_spec.shape)
 
     return {"x": for_x}
 
@@ -119,8 +114,8 @@ def unique(x: TensorLike, axis: int = 0) -> ValuesAndIndices:
 def unique_gradient(dys: list[Tensor], results: list[Tensor], axis: int) -> Gradients:
     def for_x() -> Tensor:
         values, groups = results
-        positions = _counting(groups.size)
-        firsts = tensor_scatter_update(_counting(values.shape[axis]), groups[::-1], positions[::-1])
+        positions = counting(groups.size)
+        firsts = tensor_scatter_update(counting(values.shape[axis]), groups[::-1], positions[::-1])
         is_first = firsts.gather(groups) == positions
         after = (1,) * (values.rank - 1 - axis % values.rank)
         return where(is_first.reshape((groups.size, *after)), dys[0].gather(groups, axis), 0)

@@ -11,7 +11,7 @@ from pytfjs.engine.dispatch import run, run_many
 from pytfjs.engine.tape import Gradients, gradient
 from pytfjs.engine.tensor import Tensor
 from pytfjs.ops import basic
-from pytfjs.ops.operands import alike, as_indices, integer, sum_to_shape
+from pytfjs.ops.operands import alike, as_indices, counting, integer, sum_to_shape
 
 __all__ = ["ragged_gather", "ragged_range", "ragged_tensor_to_tensor"]
 
@@ -24,10 +24,6 @@ class GatheredRagged(NamedTuple):
 class RaggedRanges(NamedTuple):
     rt_nested_splits: Tensor
     rt_dense_values: Tensor
-
-
-def _numbered(count: int) -> Tensor:
-    return basic.range(0, count, 1, "int32")
 
 
 def ragged_gather(
@@ -60,7 +56,7 @@ def ragged_gather_gradient(
     params_nested_splits: Sequence[Tensor],
 ) -> Gradients:
     count = params_dense_values_spec.shape[0]
-    sources = run_many("RaggedGather", _numbered(count), indices, *params_nested_splits)[-1]
+    sources = run_many("RaggedGather", counting(count), indices, *params_nested_splits)[-1]
     return {"params_dense_values": lambda: basic.unsorted_segment_sum(dys[-1], sources, count)}
 
 
@@ -78,7 +74,7 @@ def ragged_range_gradient(
     dys: list[Tensor], results: list[Tensor], starts_spec: Spec, deltas_spec: Spec
 ) -> Gradients:
     dy, splits = dys[1], results[0]
-    positions = _numbered(len(dy))
+    positions = counting(len(dy))
     rows = basic.upper_bound(splits, positions).flatten() - 1
 
     def by_row(terms: Tensor, spec: Spec) -> Tensor:
@@ -127,7 +123,7 @@ def ragged_tensor_to_tensor_gradient(
     count, *item = values_spec.shape
     outer = dy.shape[: dy.rank - len(item)]
     sources = ragged_tensor_to_tensor(
-        outer, _numbered(count), -1, row_partition_tensors, row_partition_types
+        outer, counting(count), -1, row_partition_tensors, row_partition_types
     )
     is_padding = basic.reshape(sources < 0, outer + (1,) * len(item))
     return {

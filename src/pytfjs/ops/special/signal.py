@@ -13,7 +13,7 @@ from pytfjs.engine.dispatch import run
 from pytfjs.engine.tape import Gradients, gradient
 from pytfjs.engine.tensor import Tensor
 from pytfjs.ops import basic
-from pytfjs.ops.operands import integer, real_number
+from pytfjs.ops.operands import counting, integer, real_number
 from pytfjs.ops.special.namespaces import publish
 from pytfjs.ops.special.spectral import rfft, with_length
 
@@ -92,7 +92,7 @@ def frame(
 @gradient("Frame")
 def frame_gradient(dy: Tensor, signal_spec: Spec, frame_length: int, frame_step: int) -> Gradients:
     size, rank = signal_spec.shape[-1], dy.rank
-    sources = frame(basic.range(0, size, 1, "int32"), frame_length, frame_step)
+    sources = frame(counting(size), frame_length, frame_step)
     frames_first = basic.transpose(dy, [rank - 2, rank - 1, *range(rank - 2)])
     sums = basic.unsorted_segment_sum(frames_first, sources, size)
     return {"signal": lambda: basic.transpose(sums, [*range(1, rank - 1), 0])}

@@ -15,6 +15,7 @@ from pytfjs.core.dtypes import DTYPE_OF_NUMPY, HostArray
 from pytfjs.core.registry import Kernel
 from pytfjs.core.shapes import MAX_ELEMENTS, Spec
 from pytfjs.kernels.registration import host_kernel
+from pytfjs.kernels.sorting import falling_order_in_numpy
 from pytfjs.kernels.suppression import BATCH, edges_of, overlap_of, survivors
 
 # The room for kept boxes is a power of this, so that few sizes are ever compiled.
@@ -39,14 +40,6 @@ def _candidates(
     return np.flatnonzero(scores > np.float64(score_threshold))
 
 
-def _best_first(numbers: HostArray, scores: HostArray) -> HostArray:
-    """Ties stay in order. One plain sort of packed keys is ten times as fast as a stable one."""
-    bits = (0 - scores[numbers]).view(np.int32).astype(np.int64)
-    rising = np.where(bits < 0, bits ^ 0x7FFFFFFF, bits)
-    order: HostArray = np.sort(rising << 32 | numbers) & 0xFFFFFFFF
-    return order
-
-
 @cache
 def _compiled_survivors(room: int) -> Runner:
     """The data is on the host, so this runs there whichever backend is in use."""
@@ -66,7 +59,7 @@ def non_max_suppression(
     score_threshold: float = -math.inf,
 ) -> HostArray:
     order = _candidates(boxes, scores, max_output_size, iou_threshold, score_threshold)
-    order = _best_first(order, scores)
+    order = order[falling_order_in_numpy(scores[order])]
     # Even boxes that lie apart overlap by 0.
     limit = min(max_output_size, len(order), MAX_ELEMENTS if iou_threshold else 1)
     if limit <= 1:
