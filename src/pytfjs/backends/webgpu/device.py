@@ -179,7 +179,7 @@ class _Pass(Recording):
         self._sizes = [dispatch_size(code.groups) for code, _ in dispatches]
         self._bound: list[Any] = [None] * len(dispatches)
         # The pool hands out the same few blocks in turn.
-        self._known: BoundedCache[tuple[Any, ...], Any] = BoundedCache(4 * len(dispatches) + 4)
+        self._known: BoundedCache[tuple[Any, ...], Any] = BoundedCache(64 * len(dispatches))
         self._encoded: BoundedCache[tuple[Any, ...], Any] = BoundedCache(4)
 
     def bind(self, numbers: Collection[int], blocks: Sequence[Block]) -> None:
