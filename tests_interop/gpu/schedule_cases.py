@@ -63,10 +63,18 @@ CASES = {
     ),
     "gather": (lambda a, i: tf.gather(a, ids(i, 40)), [(40, 16), (300,)]),
     "scan": (lambda a: tf.cumsum(a, 1), [(5, 700, 3)]),
+    "scans in quads": (
+        lambda a: (tf.cumsum(a, 1, True), tf.cumsum(a, 1, False, True)),
+        [(5, 2100)],
+    ),
+    "long scatter": (
+        lambda a, i: tf.unsorted_segment_sum(a, ids(i, 3000), 3000),
+        [(70_000, 8), (70_000,)],
+    ),
     "scatter": (lambda a, i: tf.unsorted_segment_sum(a, ids(i, 9), 9), [(400, 16), (400,)]),
     "atomic scatter": (
-        lambda a, i: tf.unsorted_segment_sum(a, ids(i, 5000), 5000),
-        [(9000,), (9000,)],
+        lambda a, i: tf.unsorted_segment_sum(a, ids(i, 30_000), 30_000),
+        [(40_000,), (40_000,)],
     ),
     "sort": (lambda a: tf.topk(a, 20), [(3, 900)]),
     "loop": (recurrence, [(6, 8, 24), (24, 24)]),

@@ -29,7 +29,7 @@ _pointer_of = ctypes.PYFUNCTYPE(ctypes.c_void_p, ctypes.py_object, ctypes.c_char
 def _on_device(capsule: Any, device: tuple[int, int]) -> Any:
     name = _name_of(capsule)
     field = (ctypes.c_int32 * 2).from_address(_pointer_of(capsule, name) + _DEVICE_OFFSETS[name])
-    field[:] = device
+    field[:] = list(device)
     return capsule
 
 

@@ -11,12 +11,14 @@ from pytfjs.backends.gpu.shader import QUAD
 from pytfjs.compiler.index import Index, linear, recombined
 from pytfjs.compiler.scalar import Scalar, load, not_negative
 from pytfjs.compiler.statements import (
+    Assign,
     Block,
     For,
     If,
     Slot,
     Statement,
     Store,
+    local,
     map_terms,
     statements_in,
     terms_in,
@@ -123,15 +125,19 @@ def _wide_slots(block: Block) -> set[Slot]:
 
 
 def _slots_with_partial_stores(block: Block) -> Iterator[Slot]:
+    """Those with a quad that is not stored whole, and at one place, between two branches."""
     parts: dict[tuple[Any, ...], list[int]] = defaultdict(list)
+    branches = 0
     for statement in block:
         if isinstance(statement, For | If):
+            branches += 1
             yield from _slots_with_partial_stores(statement.body)
         elif isinstance(statement, Store):
-            slot, (address,), value, guard, is_atomic = statement
-            if is_atomic or not _is_aligned(address):
+            slot, (address,), _, guard, is_atomic = statement
+            may_move = any(term.op == "local" for term in address.variables | guard.variables)
+            if is_atomic or may_move or not _is_aligned(address):
                 yield slot
-            parts[slot, *_quad_key(address, guard)].append(address.offset % QUAD)
+            parts[slot, branches, *_quad_key(address, guard)].append(address.offset % QUAD)
     yield from (key[0] for key, found in parts.items() if sorted(found) != list(range(QUAD)))
 
 
@@ -142,9 +148,12 @@ def _merged_stores(block: Block, wide: set[Slot]) -> Iterator[Statement]:
             yield statement._replace(body=tuple(_merged_stores(statement.body, wide)))
         elif isinstance(statement, Store) and statement.target in wide:
             slot, (address,), value, guard, _ = statement
-            parts = pending[slot, *_quad_key(address, guard)]
-            parts[address.offset % QUAD] = value
-            if len(parts) == QUAD:
+            key = (slot, *_quad_key(address, guard))
+            # What the value is made of may have changed by the time that the quad is whole.
+            held = pending[key][address.offset % QUAD] = local(value.dtype)
+            yield Assign(held, value)
+            if len(pending[key]) == QUAD:
+                parts = pending.pop(key)
                 quad = Scalar("quad", tuple(parts[i] for i in range(QUAD)), None, slot.dtype)
                 yield Store(slot, (_quad_of(address),), quad, guard)
         else:

@@ -138,7 +138,7 @@ class Panels(NamedTuple):
 
 
 def _padding(depth: int) -> int:
-    """The quads between rows of a panel that keep the threads which fill it off each other's banks."""
+    """The quads between a panel's rows that keep the threads which fill it on different banks."""
     return max(_BANKS * QUAD // depth, 1)
 
 
@@ -259,8 +259,8 @@ class _Product:
         depth = self._depth
         if turn.is_constant:
             depth = min(depth, self._contraction.depth - turn.offset * depth)
-        counter = counter_to(ceil_div(depth, QUAD * self._lanes.count))
-        run, copy = counter * self._lanes.count + self._lanes.lane, turn % 2
+        counter = counter_to(ceil_div(depth, QUAD * self._lanes.threads))
+        run, copy = counter * self._lanes.threads + self._lanes.lane, turn % 2
         updates = []
         for step in range(QUAD):
             lefts = [self._left.read(copy, line, run, step) for line in self._rows]
@@ -279,5 +279,5 @@ class _Product:
         for total, (row, column) in zip(
             self._totals, itertools.product(rows, columns), strict=True
         ):
-            index = {**self._batch, **row[0], **column[0], result: total.local}
-            yield from body_at(body, index, row[1] & column[1])
+            index = self._batch | row[0] | column[0]
+            yield from body_at(body, {result: total.local, **index}, row[1] & column[1])

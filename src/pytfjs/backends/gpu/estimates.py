@@ -36,10 +36,11 @@ PANELS = [
 
 # One processor of an H100.
 _REGISTERS, _SHARED_BYTES, _WARPS_PER_CYCLE = 65536, 228_000, 4
-# Fitted to the times of benchmarks/gpu_tiles.py: the cost of a load, counted in products, and the
-# cycles that a turn waits for memory; then the cycles for each result, and for each doubling of lanes.
+# The rest is fitted to the times that benchmarks/gpu_tiles.py takes.
+# What a load costs, counted in products, and the cycles that a turn waits for memory.
 _THROUGH_PANELS, _DIRECTLY = (18, 590), (10, 470)
-_ENDING_CYCLES, _COMBINING_CYCLES = 30, 155
+# The cycles of a lone thread for an instruction, for a result, and for each doubling of its lanes.
+_INSTRUCTION_CYCLES, _ENDING_CYCLES, _COMBINING_CYCLES = 0.83, 30, 155
 
 
 class _Work(NamedTuple):
@@ -127,5 +128,5 @@ def estimate(
     # A processor is bound by its arithmetic when it has many workgroups, and by waiting when few.
     issuing = queued * ceil_div(work.threads, WARP) / _WARPS_PER_CYCLE * work.turns * turn
     ending = _ENDING_CYCLES * work.sums + _COMBINING_CYCLES * math.log2(option.lanes)
-    waiting = max(queued / max(fitting, 1), 1) * (work.turns * (0.83 * turn + latency) + ending)
-    return math.hypot(issuing, waiting)
+    alone = work.turns * (_INSTRUCTION_CYCLES * turn + latency) + ending
+    return math.hypot(issuing, max(queued / max(fitting, 1), 1) * alone)

@@ -12,6 +12,7 @@ from typing import NamedTuple, TypeAlias
 from pytfjs.backends.gpu.accesses import accesses_in, relocated
 from pytfjs.backends.gpu.chains import chain
 from pytfjs.backends.gpu.emitter import Code, Emitter
+from pytfjs.backends.gpu.programs import with_parallel_scatter, with_unrolled_scans
 from pytfjs.backends.gpu.schedules import choose, refine
 from pytfjs.backends.gpu.shader import Shader, Target
 from pytfjs.compiler.disk_cache import cached_bytes, graph_identity
@@ -118,7 +119,7 @@ class Scheduler:
         key = (nest, shifts, aliased)
         if key not in self._codes:
             body = relocated(nest.body, lambda slot, address: (slot, address + shifts[slot.number]))
-            nest = nest._replace(body=body)
+            nest = with_unrolled_scans(with_parallel_scatter(nest._replace(body=body)))
             self._codes[key] = self._emit(choose(nest, self._target).schedule(nest), aliased)
         bindings = [
             b._replace(offset=start) for b, start in zip(step.bindings, starts, strict=True)

@@ -33,9 +33,9 @@ _FAN_IN = 8
 
 
 class Lanes(NamedTuple):
-    """`count` threads work on each of a workgroup's `items` tiles. This one is `lane` of `item`."""
+    """`threads` work on each of a workgroup's `items` tiles. This one is `lane` of `item`."""
 
-    count: int
+    threads: int
     items: int
     lane: Index
     item: Index
@@ -49,7 +49,9 @@ class Lanes(NamedTuple):
         return cls(count, items, thread // items, thread % items)
 
     def thread_of(self, lane: Index) -> Index:
-        return self.item * self.count + lane if self.are_adjacent else lane * self.items + self.item
+        return (
+            self.item * self.threads + lane if self.are_adjacent else lane * self.items + self.item
+        )
 
 
 class Total(NamedTuple):
@@ -111,7 +113,7 @@ def accumulation(totals: Mapping[Scalar, Total], lanes: Lanes | None = None) -> 
     """One loop that adds this lane's steps to the totals of reductions over the same counters."""
     over = next(iter(totals)).attr.over
     extents = [counter.extent for counter in over]
-    count, lane = (lanes.count, lanes.lane) if lanes else (1, as_index(0))
+    count, lane = (lanes.threads, lanes.lane) if lanes else (1, as_index(0))
     length = run_length(over, count)
     runs = math.prod(extents) // length
 
@@ -138,7 +140,7 @@ def accumulation(totals: Mapping[Scalar, Total], lanes: Lanes | None = None) -> 
 
 def combination(totals: Sequence[Total], lanes: Lanes, first_slot: int) -> Block:
     """Leave in the first lane's totals those of all lanes, by way of shared memory."""
-    threads = lanes.count * lanes.items
+    threads = lanes.threads * lanes.items
     dtypes = list(dict.fromkeys(total.local.dtype for total in totals))
     places: list[tuple[Total, Slot, int, int]] = []
     for number, dtype in enumerate(dtypes, first_slot):
@@ -162,7 +164,7 @@ def combination(totals: Sequence[Total], lanes: Lanes, first_slot: int) -> Block
         ]
 
     block: list[Statement] = []
-    active = lanes.count
+    active = lanes.threads
     while active > 1:
         fan_in = min(active, _FAN_IN)
         left, other = active // fan_in, counter_to(fan_in - 1)

@@ -18,6 +18,7 @@ from pytfjs.core.dtypes import DType
 from pytfjs.core.shapes import ceil_div
 
 _MAX_GROUPS_ACROSS = 65535
+_LONG_BODY_LINES = 64
 
 _TYPES: dict[DType, str] = {"float32": "f32", "int32": "i32", "bool": "bool"}
 _STORED: dict[DType, str] = _TYPES | {"bool": "i32"}
@@ -132,7 +133,9 @@ class WgslEmitter(Emitter):
             declarations="\n".join(self._declarations()),
             threads=self.grid.thread.extent,
             across=across,
-            skip_spare_groups=f"if (group >= {groups}) {{ return; }}" if across * down > groups else "",
+            skip_spare_groups=f"if (group >= {groups}) {{ return; }}"
+            if across * down > groups
+            else "",
             body=body,
         )
 
@@ -214,6 +217,12 @@ class SoftwareWgslEmitter(WgslEmitter):
         if term.op == "div":
             return "{} / {}".format(*operands)  # exact already
         return super().operation(term, operands)
+
+    def unrolled(self, counter: str, count: int, body: list[str]) -> list[str]:
+        if len(body) < _LONG_BODY_LINES:
+            return super().unrolled(counter, count, body)
+        # An emulator spends far longer on compiling such a body than on running it.
+        return [self.syntax["for"].format(counter, 0, count, 1), *body, "}"]
 
 
 def _cancelling_side(first: Scalar, second: Scalar) -> int | None:
