@@ -5,7 +5,6 @@ from __future__ import annotations
 import math
 import reprlib
 import sys
-from dataclasses import dataclass
 from typing import Any, NamedTuple
 from urllib.parse import unquote
 
@@ -32,8 +31,7 @@ class Quantization(NamedTuple):
     min: float = 0.0
 
 
-@dataclass(frozen=True, slots=True)
-class WeightSpec:
+class WeightSpec(NamedTuple):
     name: str
     shape: tuple[int, ...]
     dtype: DType

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 from pytfjs.core.dtypes import HostArray
@@ -31,8 +30,7 @@ from pytfjs.kernels.tensorflow_ops_fields import (
 )
 
 
-@dataclass(frozen=True)
-class TensorFlowOp:
+class TensorFlowOp(NamedTuple):
     name: str
     kernel: str
     operands: tuple[Operand, ...]

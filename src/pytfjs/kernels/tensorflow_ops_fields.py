@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass
 from typing import Any, Literal, NamedTuple, Protocol
 
 import numpy as np
@@ -32,8 +31,7 @@ class Call(NamedTuple):
     outputs: Sequence[Spec]
 
 
-@dataclass(frozen=True)
-class Operand:
+class Operand(NamedTuple):
     """An attribute that TensorFlow takes as an input."""
 
     name: str
@@ -77,8 +75,7 @@ class Attribute(Protocol):
         """The op's attributes."""
 
 
-@dataclass(frozen=True)
-class Plain:
+class Plain(NamedTuple):
     name: str
     convert: Callable[[Any], Any]
     # TensorFlow's name, if it is another.
@@ -107,7 +104,6 @@ def text(name: str) -> Plain:
     return Plain(name, encoded, default=b"")
 
 
-@dataclass(frozen=True)
 class Choice(Plain):
     """A word that TensorFlow writes in capitals, and the kernel as `convert` makes it."""
 
@@ -116,8 +112,7 @@ class Choice(Plain):
         return {} if word is None else {self.op_name or self.name: word.upper()}
 
 
-@dataclass(frozen=True)
-class ResultType:
+class ResultType(NamedTuple):
     op_name: str
     name: str = "dtype"
 
@@ -128,8 +123,7 @@ class ResultType:
         return {self.op_name: Type(call.outputs[0].dtype)}
 
 
-@dataclass(frozen=True)
-class ResultCount:
+class ResultCount(NamedTuple):
     """Only the op has this attribute."""
 
     name: str
@@ -141,8 +135,7 @@ class ResultCount:
         return {self.name: len(call.outputs)}
 
 
-@dataclass(frozen=True)
-class Fixed:
+class Fixed(NamedTuple):
     """An attribute that the op lacks, so the kernel's must have this value."""
 
     name: str
@@ -157,8 +150,7 @@ class Fixed:
         return {}
 
 
-@dataclass(frozen=True)
-class LastAxis:
+class LastAxis(NamedTuple):
     """An axis that the op cannot choose."""
 
     name: str
@@ -176,8 +168,7 @@ def is_channels_first(attrs: Attrs) -> bool:
     return str(attrs.get("data_format")).upper().startswith("NC")
 
 
-@dataclass(frozen=True)
-class Spatial:
+class Spatial(NamedTuple):
     """A number for each spatial axis, which TensorFlow lists for the batch and channels too."""
 
     name: str
@@ -193,8 +184,7 @@ class Spatial:
         return {self.op_name or self.name: listed}
 
 
-@dataclass(frozen=True)
-class Padding:
+class Padding(NamedTuple):
     takes_sizes: bool = False
     name: str = "pad"
 
