@@ -90,3 +90,12 @@ def test_each_pixel_gets_the_weight_that_it_gave(kind, shape, size, centers, exp
 @pytest.mark.parametrize("kind", OPS)
 def test_gradients_hold_to_second_order(kind):
     assert_gradient(lambda x: OPS[kind](x, (8, 4)).square(), normal(2, 5, 7, 3))
+
+
+@pytest.mark.parametrize(("old", "new"), [(70_001, 65_537), (600_011, 1_000_003)])
+def test_resizing_a_long_signal_does_not_overflow_its_positions(old, new):
+    x = np.arange(old, dtype=np.float32).reshape(1, old, 1)
+    places = np.arange(new) * old
+    assert_close(tf.image.resize_bilinear(x, [1, new]).data(), np.minimum(places / new, old - 1))
+    slopes = tf.grad(lambda x: x.resize_nearest_neighbor([1, new]))(x)
+    assert_close(slopes.data(), np.bincount(places // new, minlength=old))

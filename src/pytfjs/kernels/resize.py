@@ -17,9 +17,26 @@ from pytfjs.compiler.language import (
     select,
     sum_over,
 )
+from pytfjs.compiler.scalar import INT32_MAX
 from pytfjs.core.shapes import Shape, ceil_div
 from pytfjs.kernels.registration import kernel, require_dtype, require_rank
 from pytfjs.kernels.windows import require_shape, whole_sizes
+
+# Up to here, `_scaled` has digits to work with.
+_MAX_SIZE = 2**27
+
+
+def _scaled(index: Index, factor: int, offset: int, divisor: int) -> tuple[Index, Index]:
+    """`divmod(index * factor + offset, divisor)`, though the product may not fit int32."""
+    largest = max(-index.low, index.high)
+    if largest * factor + abs(offset) <= INT32_MAX:
+        return (index * factor + offset) // divisor, (index * factor + offset) % divisor
+    # Long multiplication, in digits so small that each partial product fits.
+    base = 2**29 // divisor
+    whole, part = divmod(factor, divisor)
+    quotient, rest = _scaled(index // base, part, 0, divisor)
+    rest = rest * base + index % base * part + offset % divisor
+    return index * whole + quotient * base + rest // divisor + offset // divisor, rest % divisor
 
 
 class _Axis(NamedTuple):
@@ -30,22 +47,23 @@ class _Axis(NamedTuple):
     unit: int
 
     def floor(self, pixel: Index) -> Index:
-        return (pixel * self.step + self.start) // self.unit
+        return _scaled(pixel, self.step, self.start, self.unit)[0]
 
     def ceil(self, pixel: Index) -> Index:
-        return (pixel * self.step + self.start + self.unit - 1) // self.unit
+        return _scaled(pixel, self.step, self.start + self.unit - 1, self.unit)[0]
 
     def fraction(self, pixel: Index) -> Scalar:
-        return cast((pixel * self.step + self.start) % self.unit, "float32") * (1 / self.unit)
+        rest = _scaled(pixel, self.step, self.start, self.unit)[1]
+        return cast(rest, "float32") * (1 / self.unit)
 
     def readers(self, source: Index, is_nearest: bool, count: int) -> tuple[Index, int]:
         """The first of `count` output pixels that may read an input pixel, and how many may."""
         if not self.step:
             return as_index(0), count
         # They lie less than a pixel after it or, when blending, before it.
-        lowest = source * self.unit - (0 if is_nearest else self.unit - 1)
-        width = self.unit if is_nearest else 2 * self.unit - 1
-        return (lowest - self.start + self.step - 1) // self.step, ceil_div(width, self.step)
+        back = 0 if is_nearest else self.unit - 1
+        first, _ = _scaled(source, self.unit, self.step - 1 - back - self.start, self.step)
+        return first, ceil_div(self.unit + back, self.step)
 
 
 def _axes(
@@ -59,6 +77,8 @@ def _axes(
     for old, new in zip(images.shape[1:3], whole_sizes("size", size, 2), strict=True):
         if new and not old:
             raise ValueError(f"images of shape {list(images.shape)} have no pixels to resize")
+        if max(old, new) > _MAX_SIZE:
+            raise ValueError(f"an axis can have at most {_MAX_SIZE} pixels, got {max(old, new)}")
         if align_corners and new > 1:
             old, new = old - 1, new - 1
         # Doubling keeps half pixels whole. Taking the floor half a pixel later is rounding.
