@@ -224,3 +224,22 @@ def test_a_compiled_sort_of_long_rows_is_stable(shape, k):
     x = np.random.default_rng(0).integers(-99, 99, shape)
     expected = np.argsort(-x, kind="stable")[..., :k]
     assert tf.jit(lambda x: tf.topk(x, k).indices)(x).array() == expected.tolist()
+
+
+def test_casting_python_integers_to_int32_keeps_every_digit():
+    assert tf.cast([16777217], "int32").array() == [16777217]
+
+
+@pytest.mark.parametrize(
+    ("call", "message"),
+    [
+        (lambda x: tf.split(x, 10**10), "must divide"),
+        (lambda x: tf.split(x, [[1, 3]]), "split: num_or_size_splits"),
+        (lambda x: tf.pad(x, [[None, 0]]), "pad: paddings"),
+        (lambda x: tf.strided_slice(x, [0], [1], [1], None), "strided_slice: begin_mask"),
+        (lambda x: tf.max_pool(x.reshape([2, 2, 1]), 1, 1, None), "pad must be"),
+    ],
+)
+def test_an_odd_argument_is_named(call, message):
+    with pytest.raises((TypeError, ValueError), match=message):
+        call(tf.ones([4]))

@@ -147,7 +147,10 @@ def slice_of(x: Array, *, begin: int | Numbers, size: int | Numbers | None = Non
 def _split_subscripts(shape: Shape, splits: int | Sequence[int], axis: int) -> list[Subscript]:
     axis = normalize_axis(axis, len(shape))
     whole = shape[axis]
-    sizes = [whole // max(splits, 1)] * splits if isinstance(splits, int) else list(splits)
+    if isinstance(splits, int):
+        sizes = [whole // splits] * splits if splits > 0 and not whole % splits else []
+    else:
+        sizes = list(splits)
     if sizes.count(-1) == 1:
         sizes[sizes.index(-1)] = whole - sum(sizes) - 1
     if min(sizes, default=-1) < 0 or sum(sizes) != whole:

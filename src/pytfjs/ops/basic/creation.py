@@ -228,7 +228,10 @@ def cast(x: TensorLike, dtype: DTypeLike) -> Tensor:
     >>> tf.cast([1.9, -1.9], "int32").array()
     [1, -1]
     """
-    x, wanted = as_tensor(x), as_dtype(dtype)
+    wanted = as_dtype(dtype)
+    # Python's integers would lose digits on a way through float32.
+    is_whole = not isinstance(x, Tensor) and wanted == "int32" and np.asarray(x).dtype.kind == "i"
+    x = as_tensor(x, "int32" if is_whole else None)
     return run("Identity", x) if x.dtype == wanted else run("Cast", x, dtype=wanted)
 
 

@@ -65,6 +65,8 @@ def split(x: TensorLike, num_or_size_splits: Integers, axis: int = 0) -> list[Te
     [[1.0], [2.0, 3.0]]
     """
     splits = integers("split", "num_or_size_splits", num_or_size_splits)
+    if not isinstance(splits, int):
+        splits = integer_list("split", "num_or_size_splits", splits)
     axis = integer("split", "axis", axis)
     return run_many("SplitV", as_tensor(x), num_or_size_splits=splits, axis=axis)
 

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from typing import Literal, TypeAlias
+from typing import Literal, TypeAlias, cast
 
 from pytfjs.core.registry import Attrs
 from pytfjs.core.shapes import Shape, Spec
@@ -125,7 +125,8 @@ def size_pairs(op: str, name: str, value: PaddingsLike) -> Paddings:
     pairs = integers(op, name, value)
     if not isinstance(pairs, tuple):
         raise TypeError(f"{op}: {name} must be a pair of sizes for each axis, got {value!r}")
-    return (pairs,) if pairs and isinstance(pairs[0], int) else pairs
+    listed = (pairs,) if pairs and isinstance(pairs[0], int) else pairs
+    return cast(Paddings, tuple([integer_list(op, name, pair) for pair in listed]))
 
 
 @method

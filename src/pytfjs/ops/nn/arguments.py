@@ -15,6 +15,8 @@ Sizes: TypeAlias = int | Sequence[int]
 # "same", "valid", one size for every edge, or a (before, after) pair for each axis of the input.
 Pad: TypeAlias = str | int | Sequence[Sequence[int]]
 
+_OPTIONS = frozenset({"data_format", "dilations", "dim_rounding_mode"})
+
 
 def on_batch(
     op: str, x: TensorLike, rank: int, apply: Callable[[Tensor], Tensor], name: str = "x"
@@ -30,8 +32,8 @@ def on_batch(
 
 
 def window_attrs(op: str, **given: Any) -> dict[str, Any]:
-    """Kernel attributes from an op's arguments. Those that are `None` keep the kernel's default."""
-    attrs = {name: frozen(value) for name, value in given.items() if value is not None}
+    """Kernel attributes from an op's arguments. An option that is `None` keeps its default."""
+    attrs = {name: frozen(v) for name, v in given.items() if v is not None or name not in _OPTIONS}
     strides, dilations = attrs.get("strides", 1), attrs.get("dilations", 1)
     if not _are_ones(strides) and not _are_ones(dilations):
         raise ValueError(f"{op}: strides or dilations must be 1, got {strides} and {dilations}")
