@@ -39,7 +39,7 @@ def fenced_buffers(at_end):
     def allocator_for(spec):
         return lambda: fenced(spec.shape, NUMPY_DTYPES[spec.dtype], at_end)
 
-    def block(size, *_):
+    def block(size):
         return fenced((size,), np.uint8, at_end)
 
     with ExitStack() as stack:

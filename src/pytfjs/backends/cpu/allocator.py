@@ -3,10 +3,12 @@
 from __future__ import annotations
 
 import threading
+import weakref
 from collections import deque
-from collections.abc import Callable
-from contextlib import suppress
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
 from functools import partial
+from typing import ClassVar
 
 import numpy as np
 
@@ -21,7 +23,7 @@ _HUGE_PAGE = 2**21
 _SMALLEST_POOLED = 2**17
 _MAX_IDLE_BYTES = 2**28
 _MAX_IDLE_BLOCKS = 32
-_MAX_KEPT_ARENA = 2**26
+MAX_THREAD_ARENA = 2**26
 
 # Blocks come back from finalisers, on any thread and at any moment, so no lock may guard this.
 _idle: deque[tuple[HostArray, int]] = deque(maxlen=_MAX_IDLE_BLOCKS)
@@ -89,14 +91,34 @@ def allocator_for(spec: Spec) -> Callable[[], HostArray]:
     return lambda: np.asarray(_Lease(rounded, spec))
 
 
-def arena(size: int, is_interruptible: bool) -> HostArray:
-    """Working memory for one call. Each thread keeps one, which so stays in its cache.
-
-    A call that returns to Python on the way gets its own: a signal handler may make another.
-    """
-    if is_interruptible or size > _MAX_KEPT_ARENA:
-        return allocator_for(Spec((size,), "bool"))()
+def arena(size: int) -> HostArray:
+    """Working memory for one native call. Each thread keeps one, which so stays in its cache."""
     kept = _per_thread.arena
     if kept is None or kept.size < size:
         kept = _per_thread.arena = aligned_bytes(size)
     return kept
+
+
+class LargeArena:
+    """Working memory too large to keep for each thread, or that must outlast a return to Python.
+
+    Only the one used last keeps its block, until it is itself dropped or another takes the block.
+    """
+
+    _latest: ClassVar[Callable[[], LargeArena | None]] = lambda: None
+
+    def __init__(self, size: int) -> None:
+        self._size = size
+        self._idle: deque[HostArray] = deque(maxlen=1)
+
+    @contextmanager
+    def borrowed(self) -> Iterator[HostArray]:
+        block = None
+        with suppress(IndexError):
+            block = (LargeArena._latest() or self)._idle.pop()
+        if block is None or not self._size <= block.size <= 2 * self._size + MAX_THREAD_ARENA:
+            del block  # first, so that both are never there at once
+            block = aligned_bytes(self._size)
+        yield block
+        self._idle.append(block)
+        LargeArena._latest = weakref.ref(self)

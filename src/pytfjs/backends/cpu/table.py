@@ -11,7 +11,7 @@ from typing import NamedTuple, TypeAlias
 
 import numpy as np
 
-from pytfjs.backends.cpu.allocator import ZERO_REACH, arena
+from pytfjs.backends.cpu.allocator import MAX_THREAD_ARENA, ZERO_REACH, LargeArena, arena
 from pytfjs.backends.cpu.machine_code import loaded_kernel
 from pytfjs.backends.cpu.threads import thread_pool
 from pytfjs.core.backend import KernelTime
@@ -97,13 +97,21 @@ class Table(NamedTuple):
         # The words hold bare addresses, so what they point to must live as long as the call.
         alive = (words, slices, libraries, [constants[constant] for constant in self.constants])
 
-        def call(arrays: Sequence[HostArray], _alive: object = alive) -> None:
-            everything = (arena(arena_bytes, len(addresses) > 1), *arrays)
+        def call_in(everything: tuple[HostArray, ...], _alive: object = alive) -> None:
             for address in addresses:
                 if error := run(pool_address, address, everything):
                     raise IndexError(self.messages[error - 1])
                 if after_slice:
                     after_slice()
+
+        # Between slices a signal handler may make another call, with the thread's arena.
+        if len(addresses) <= 1 and arena_bytes <= MAX_THREAD_ARENA:
+            return lambda arrays: call_in((arena(arena_bytes), *arrays))
+        large = LargeArena(arena_bytes)
+
+        def call(arrays: Sequence[HostArray]) -> None:
+            with large.borrowed() as block:
+                call_in((block, *arrays))
 
         return call
 
