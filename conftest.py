@@ -7,6 +7,13 @@ import pytfjs as tf
 
 BACKENDS = os.environ.get("PYTFJS_TEST_BACKENDS", "cpu").split(",")
 
+# These import an extra, and hold no examples.
+collect_ignore = [
+    "src/pytfjs/backends",
+    "src/pytfjs/cli/cluster.py",
+    "src/pytfjs/convert/onnx_export",
+]
+
 
 @pytest.fixture(autouse=True)
 def names_for_examples(doctest_namespace):

@@ -103,6 +103,7 @@ def test_idle_workers_sleep(output_of):
 def test_ctrl_c_interrupts_a_call_that_would_take_hours(output_of):
     program = """
         import os, signal, threading
+        signal.signal(signal.SIGINT, signal.default_int_handler)  # a background job ignores it
         big = tf.tensor(np.eye(2048, dtype=np.float32))
         endless = tf.jit(lambda a: tf.scan(lambda a, _: (a @ big, None), a, length=100_000)[0])
         threading.Timer(3, os.kill, (os.getpid(), signal.SIGINT)).start()

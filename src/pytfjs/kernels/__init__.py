@@ -4,4 +4,5 @@ import importlib
 import pkgutil
 
 for _module in pkgutil.iter_modules(__path__, f"{__name__}."):
-    importlib.import_module(_module.name)
+    if ".tensorflow_ops" not in _module.name:  # a table about kernels, which few programs need
+        importlib.import_module(_module.name)

@@ -63,7 +63,7 @@ class CpuExecutable(Executable):
         block = _prepared.get(key)
         if block is None:
             block = aligned_bytes(self.held_bytes).view(_Block)
-            table.bind([*parameters, block])(())
+            table.run_once([*parameters, block])
             block.sources, _prepared[key] = used, block
         return [*parameters, block]
 

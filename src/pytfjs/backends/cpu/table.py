@@ -50,13 +50,20 @@ class Table(NamedTuple):
     messages: list[str]
 
     def bind(self, constants: Sequence[HostArray]) -> NativeCall:
+        return self._bind(constants, self._slice_edges())
+
+    def _slice_edges(self) -> list[int]:
         edges, total = [0], 0.0
         for position, cycles in enumerate(self.cycles, 1):
             total += cycles
             if total >= SLICE_CYCLES or position == len(self.cycles):
                 edges.append(position)
                 total = 0
-        return self._bind(constants, edges)
+        return edges
+
+    def run_once(self, constants: Sequence[HostArray]) -> None:
+        """Run a table that takes no arrays, and keep none of its working memory."""
+        self._bind(constants, self._slice_edges(), has_own_arena=True)(())
 
     def time_phases(
         self, constants: Sequence[HostArray], arrays: Sequence[HostArray]
@@ -79,6 +86,7 @@ class Table(NamedTuple):
         constants: Sequence[HostArray],
         edges: Sequence[int],
         after_slice: Callable[[], None] | None = None,
+        has_own_arena: bool = False,
     ) -> NativeCall:
         words = self.words.copy()
         libraries = [loaded_kernel(code) for code, _ in self.functions]
@@ -105,7 +113,7 @@ class Table(NamedTuple):
                     after_slice()
 
         # Between slices a signal handler may make another call, with the thread's arena.
-        if len(addresses) <= 1 and arena_bytes <= MAX_THREAD_ARENA:
+        if len(addresses) <= 1 and arena_bytes <= MAX_THREAD_ARENA and not has_own_arena:
             return lambda arrays: call_in((arena(arena_bytes), *arrays))
         large = LargeArena(arena_bytes)
 

@@ -36,6 +36,8 @@ _MAX_PRODUCTS_2D = 6
 _FLOPS_PER_CYCLE_AND_LANE = 2
 # What a transform costs for each vector that it reads or writes, and reading cold weights by byte.
 _TRANSFORM_CYCLES, _WEIGHT_CYCLES = 3.5, 0.1
+# Transformed weights are larger. Past a megabyte more, only a layer that gains much is worth that.
+_FREE_GROWTH_BYTES, _GROWTH_CYCLES = 2**20, 0.5
 _WORTHWHILE = 0.8
 
 
@@ -160,7 +162,9 @@ def _cycles(images: int, channels: int, outputs: int, lanes: int, axes: Sequence
     tiles = images * math.prod(axis.tiles for axis in axes)
     multiplying = channels * outputs / _FLOPS_PER_CYCLE_AND_LANE
     each = (multiplying + (channels + outputs) * _TRANSFORM_CYCLES) / lanes
-    return products * (tiles * each + 4 * channels * outputs * _WEIGHT_CYCLES)
+    growth = 4 * channels * outputs * (products - math.prod(axis.taps for axis in axes))
+    memory = max(growth - _FREE_GROWTH_BYTES, 0) * _GROWTH_CYCLES
+    return products * (tiles * each + 4 * channels * outputs * _WEIGHT_CYCLES) + memory
 
 
 def _at(term: Scalar, places: Iterable[tuple[Index | None, Index | int]]) -> Scalar:

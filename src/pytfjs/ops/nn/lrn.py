@@ -9,6 +9,7 @@ from pytfjs.engine.gradients import grads
 from pytfjs.engine.tape import Gradients, gradient
 from pytfjs.engine.tensor import Tensor
 from pytfjs.ops.binding import method
+from pytfjs.ops.operands import real_number
 
 __all__ = ["local_response_normalization"]
 
@@ -25,7 +26,9 @@ def local_response_normalization(
     >>> tf.local_response_normalization(tf.ones([1, 1, 4]), bias=0).array()
     [[[0.5, 0.5, 0.5, 0.5]]]
     """
-    return run("LRN", as_tensor(x), depth_radius=depth_radius, bias=bias, alpha=alpha, beta=beta)
+    given = {"bias": bias, "alpha": alpha, "beta": beta}
+    numbers = {k: real_number("local_response_normalization", k, v) for k, v in given.items()}
+    return run("LRN", as_tensor(x), depth_radius=depth_radius, **numbers)
 
 
 @gradient("LRN")
