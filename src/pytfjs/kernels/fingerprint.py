@@ -34,7 +34,12 @@ def fingerprints(strings: Sequence[bytes]) -> HostArray:
 
 
 def _reader(words: HostArray, starts: HostArray, ends: HostArray) -> Reader:
-    return lambda at: words[(ends if isinstance(at, int) and at < 0 else starts) + at]
+    def read(at: int | HostArray) -> HostArray:
+        origins = ends if isinstance(at, int) and at < 0 else starts
+        found: HostArray = words[np.add(origins, at)]
+        return found
+
+    return read
 
 
 def _rotated(word: HostArray, places: int) -> HostArray:
@@ -42,7 +47,8 @@ def _rotated(word: HostArray, places: int) -> HostArray:
 
 
 def _stirred(word: HostArray) -> HostArray:
-    return word ^ (word >> 47)
+    stirred: HostArray = word ^ (word >> 47)
+    return stirred
 
 
 def _merged(u: HostArray, v: HostArray, factor: HostArray) -> HostArray:

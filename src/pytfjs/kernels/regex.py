@@ -34,7 +34,7 @@ def replacer(pattern: str, rewrite: str, is_global: bool) -> Callable[[str], str
     try:
         compiled = regex.compile(source, regex.ASCII)
     except regex.error as error:
-        raise ValueError(f"pattern {pattern!r} is no regular expression: {error.msg}") from None
+        raise ValueError(f"pattern {pattern!r} is no regular expression: {error}") from None
     template = _python_template(rewrite, compiled.groups, compiled.groupindex)
 
     def replace(text: str) -> str:
