@@ -13,6 +13,7 @@ from pytfjs.ops.basic import *
 from pytfjs.ops.gpgpu import GPGPUProgram as GPGPUProgram
 from pytfjs.ops.nn import *
 from pytfjs.ops.special import *
+from pytfjs.ops.tools import *
 
 # The rest loads on first use, so that a program pays only for the kind of model that it runs.
 if _typing.TYPE_CHECKING:

@@ -15,7 +15,7 @@ from pytfjs.ops.basic.sorting import ValuesAndIndices
 from pytfjs.ops.nn.arguments import Pad
 from pytfjs.ops.nn.arguments import Sizes
 from pytfjs.ops.operands import Integers
-from pytfjs.ops.special.buffers import TensorBuffer
+from pytfjs.ops.tools.buffers import TensorBuffer
 from typing import Any
 from typing import Literal
 import builtins

@@ -26,7 +26,8 @@ from pytfjs.compiler.scalar import apply
 from pytfjs.core.dtypes import HostArray
 from pytfjs.core.registry import Attrs
 from pytfjs.core.shapes import Spec
-from pytfjs.kernels.registration import elementwise_kernel, kernel, require_dtype
+from pytfjs.kernels.checks import require_alike, require_dtype
+from pytfjs.kernels.registration import elementwise_kernel, kernel
 from pytfjs.kernels.unary import as_float, cast_in_numpy
 
 # Past this, a chain of multiplications is less precise than the general power.
@@ -50,16 +51,6 @@ def add(a: Scalar, b: Scalar) -> Scalar:
 def add_n(*tensors: Array) -> Array:
     require_alike(tensors)
     return reduce(lambda total, x: elementwise(add, total, x), tensors)
-
-
-def require_alike(tensors: tuple[Array, ...]) -> None:
-    if not tensors:
-        raise ValueError("tensors must hold at least one tensor")
-    for x in tensors:
-        if x.spec != tensors[0].spec:
-            raise ValueError(
-                f"tensors need one shape and dtype, got {tensors[0].spec} and {x.spec}"
-            )
 
 
 @elementwise_kernel("Sub", np.subtract)

@@ -6,7 +6,8 @@ import numpy as np
 
 from pytfjs.core.dtypes import HostArray
 from pytfjs.core.shapes import Spec
-from pytfjs.kernels.registration import host_kernel, require_dtype
+from pytfjs.kernels.checks import require_dtype
+from pytfjs.kernels.registration import host_kernel
 
 
 def _joined_spec(real: Spec, imag: Spec) -> Spec:

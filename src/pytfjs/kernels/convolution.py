@@ -6,18 +6,9 @@ from typing import NamedTuple
 
 from pytfjs.compiler.language import Array, Index, Scalar, compute, dot_over, reshaped
 from pytfjs.core.shapes import Shape
-from pytfjs.kernels.registration import kernel, require_dtype, require_rank
-from pytfjs.kernels.windows import (
-    Covers,
-    Layout,
-    Padding,
-    PerAxis,
-    Rounding,
-    Window,
-    require_shape,
-    slide,
-    whole_sizes,
-)
+from pytfjs.kernels.checks import require_dtype, require_rank, require_shape, whole_sizes
+from pytfjs.kernels.registration import kernel
+from pytfjs.kernels.windows import Covers, Layout, Padding, PerAxis, Rounding, Window, slide
 
 
 class Names(NamedTuple):

@@ -9,7 +9,8 @@ import numpy as np
 from pytfjs.compiler.language import Array, as_scalar, cast, compute, filled, fma, reshaped, select
 from pytfjs.core.dtypes import DTYPE_OF_NUMPY, NUMPY_DTYPES, DType, HostArray
 from pytfjs.core.shapes import Shape, Spec, broadcast_shapes
-from pytfjs.kernels.registration import host_kernel, kernel, require_dtype, require_rank
+from pytfjs.kernels.checks import require_dtype, require_rank
+from pytfjs.kernels.registration import host_kernel, kernel
 from pytfjs.kernels.unary import constant
 
 

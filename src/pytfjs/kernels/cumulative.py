@@ -11,8 +11,8 @@ from pytfjs.compiler.language import Array, Index, Program, Scalar, compute, red
 from pytfjs.compiler.scalar import ReduceKind, accumulate, cast, identity_of
 from pytfjs.core.dtypes import HostArray, upcast
 from pytfjs.core.shapes import ceil_div, normalize_axis
+from pytfjs.kernels.checks import require_real
 from pytfjs.kernels.registration import kernel
-from pytfjs.kernels.unary import require_real
 
 # A longer axis is cut into blocks, which keeps sums precise and lets threads share the work.
 _LONGEST_WHOLE = 1024

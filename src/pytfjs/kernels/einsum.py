@@ -13,7 +13,8 @@ import numpy as np
 from pytfjs.compiler.language import Array, Index, Scalar, compute, dot_over, sum_over
 from pytfjs.core.dtypes import HostArray
 from pytfjs.core.shapes import Shape
-from pytfjs.kernels.registration import kernel, require_dtype
+from pytfjs.kernels.checks import require_dtype
+from pytfjs.kernels.registration import kernel
 
 _SUBSCRIPTS = re.compile(r"[a-zA-Z]*(\.\.\.)?[a-zA-Z]*")
 

@@ -17,7 +17,8 @@ from pytfjs.compiler.language import (
 from pytfjs.compiler.scalar import checked
 from pytfjs.core.dtypes import HostArray
 from pytfjs.core.shapes import Shape, normalize_axis
-from pytfjs.kernels.registration import kernel, require_dtype
+from pytfjs.kernels.checks import require_dtype
+from pytfjs.kernels.registration import kernel
 from pytfjs.kernels.slicing import gives_little
 
 

@@ -7,12 +7,8 @@ import numpy as np
 from pytfjs.compiler.language import Array, Index, Scalar, as_scalar, compute
 from pytfjs.core.dtypes import HostArray
 from pytfjs.core.shapes import Spec
-from pytfjs.kernels.registration import host_kernel, kernel, require_dtype, require_rank
-
-
-def require_matrices(name: str, x: Array | Spec) -> None:
-    if len(x.shape) < 2:
-        raise ValueError(f"{name} needs rank 2 or more, got shape {list(x.shape)}")
+from pytfjs.kernels.checks import require_dtype, require_matrices, require_rank
+from pytfjs.kernels.registration import host_kernel, kernel
 
 
 def _band_in_numpy(input: HostArray, num_lower: HostArray, num_upper: HostArray) -> HostArray:

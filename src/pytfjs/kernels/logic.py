@@ -10,7 +10,8 @@ import numpy as np
 from pytfjs.compiler.language import FALSE, Array, Scalar, elementwise, select
 from pytfjs.core.dtypes import DTYPE_OF_NUMPY, HOST_DTYPES, HostArray, upcast
 from pytfjs.core.shapes import row_major_strides
-from pytfjs.kernels.registration import elementwise_kernel, host_kernel, kernel, require_dtype
+from pytfjs.kernels.checks import require_dtype
+from pytfjs.kernels.registration import elementwise_kernel, host_kernel, kernel
 
 
 def _comparison_kernel(

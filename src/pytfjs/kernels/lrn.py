@@ -24,7 +24,8 @@ from pytfjs.compiler.language import (
     sum_over,
 )
 from pytfjs.compiler.transcendental import exp, log
-from pytfjs.kernels.registration import kernel, require_dtype, require_rank
+from pytfjs.kernels.checks import require_dtype, require_rank
+from pytfjs.kernels.registration import kernel
 
 _WIDE_WINDOW = 20
 

@@ -7,7 +7,8 @@ import numpy as np
 from pytfjs.compiler.language import Array, Index, Scalar, broadcast_read, compute, dot_over
 from pytfjs.core.dtypes import HostArray
 from pytfjs.core.shapes import broadcast_shapes
-from pytfjs.kernels.registration import kernel, require_dtype
+from pytfjs.kernels.checks import require_dtype
+from pytfjs.kernels.registration import kernel
 
 
 def _matmul_in_numpy(

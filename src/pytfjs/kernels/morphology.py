@@ -6,9 +6,10 @@ from collections.abc import Sequence
 
 from pytfjs.compiler.language import Array, Index, Scalar, compute, is_nan, select, sum_over
 from pytfjs.compiler.scalar import identity_of
+from pytfjs.kernels.checks import require_dtype, require_rank, require_shape
 from pytfjs.kernels.pooling import Reading, Windows
-from pytfjs.kernels.registration import kernel, require_dtype, require_rank
-from pytfjs.kernels.windows import Padding, PerAxis, require_shape, slide
+from pytfjs.kernels.registration import kernel
+from pytfjs.kernels.windows import Padding, PerAxis, slide
 
 
 def _terms(windows: Windows, x: Array, filter: Array) -> tuple[Reading, Reading]:

@@ -21,7 +21,7 @@ from pytfjs.compiler.language import (
 from pytfjs.core.dtypes import HostArray
 from pytfjs.core.registry import Attrs
 from pytfjs.core.shapes import Shape, Spec, broadcast_shapes, normalize_axes, normalize_axis
-from pytfjs.kernels.binary import require_alike
+from pytfjs.kernels.checks import require_alike
 from pytfjs.kernels.registration import kernel
 from pytfjs.kernels.unary import constant
 

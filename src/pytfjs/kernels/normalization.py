@@ -5,8 +5,9 @@ from __future__ import annotations
 from pytfjs.compiler.language import Array, elementwise, fma, sqrt
 from pytfjs.compiler.transcendental import exp, log
 from pytfjs.core.shapes import broadcast_shapes
+from pytfjs.kernels.checks import require_dtype
 from pytfjs.kernels.reduction import reduced
-from pytfjs.kernels.registration import kernel, require_dtype
+from pytfjs.kernels.registration import kernel
 
 
 @kernel("FusedBatchNorm", optional={"offset": 0.0, "scale": 1.0})

@@ -6,7 +6,7 @@ import numpy as np
 
 from pytfjs.core.dtypes import DTYPE_OF_NUMPY, HostArray
 from pytfjs.core.shapes import MAX_ELEMENTS, Spec
-from pytfjs.kernels.registration import require_dtype, require_rank
+from pytfjs.kernels.checks import require_dtype, require_rank
 
 
 def require(name: str, array: HostArray, dtype: str | None, *ranks: int) -> None:

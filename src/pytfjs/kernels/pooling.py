@@ -29,17 +29,9 @@ from pytfjs.compiler.language import (
     unravel,
 )
 from pytfjs.compiler.scalar import identity_of
-from pytfjs.kernels.registration import kernel, require_dtype, require_rank
-from pytfjs.kernels.windows import (
-    Covers,
-    Layout,
-    Padding,
-    PerAxis,
-    Rounding,
-    Window,
-    require_shape,
-    slide,
-)
+from pytfjs.kernels.checks import require_dtype, require_rank, require_shape
+from pytfjs.kernels.registration import kernel
+from pytfjs.kernels.windows import Covers, Layout, Padding, PerAxis, Rounding, Window, slide
 
 # A value for a tap of the window at an index of the result.
 Reading = Callable[[Sequence[Index], Sequence[Index]], Scalar]

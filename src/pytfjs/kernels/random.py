@@ -26,6 +26,7 @@ from pytfjs.compiler.language import (
 )
 from pytfjs.compiler.transcendental import exp, log, polynomial
 from pytfjs.core.shapes import Shape, Spec
+from pytfjs.kernels.checks import require_dtype, require_rank
 from pytfjs.kernels.cumulative import cumsum
 from pytfjs.kernels.random_bits import (
     Words,
@@ -37,7 +38,7 @@ from pytfjs.kernels.random_bits import (
     whole_below,
 )
 from pytfjs.kernels.reduction import reduced
-from pytfjs.kernels.registration import kernel, require_dtype, require_rank
+from pytfjs.kernels.registration import kernel
 from pytfjs.kernels.searching import count_leading
 
 # Taylor's series of sin(x * pi / 2) / x, in powers of x * x.

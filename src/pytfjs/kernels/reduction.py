@@ -23,8 +23,9 @@ from pytfjs.compiler.language import (
 from pytfjs.compiler.scalar import ReduceKind, identity_of
 from pytfjs.core.dtypes import DTYPE_OF_NUMPY, HostArray
 from pytfjs.core.shapes import Shape, normalize_axes, normalize_axis
-from pytfjs.kernels.registration import kernel, require_dtype
-from pytfjs.kernels.unary import as_float, require_real
+from pytfjs.kernels.checks import require_dtype, require_real
+from pytfjs.kernels.registration import kernel
+from pytfjs.kernels.unary import as_float
 
 Axes = int | tuple[int, ...] | None
 

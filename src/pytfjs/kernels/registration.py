@@ -71,14 +71,3 @@ def host_kernel(
         return function
 
     return register
-
-
-def require_rank(name: str, x: Array | Spec, *ranks: int) -> None:
-    if len(x.shape) not in ranks:
-        expected = " or ".join(map(str, ranks))
-        raise ValueError(f"{name} needs rank {expected}, got shape {list(x.shape)}")
-
-
-def require_dtype(name: str, x: Array | Scalar | Spec, *dtypes: str) -> None:
-    if x.dtype not in dtypes:
-        raise TypeError(f"{name} must be {' or '.join(dtypes)}, got {x.dtype}")

@@ -19,8 +19,8 @@ from pytfjs.compiler.language import (
 )
 from pytfjs.compiler.scalar import INT32_MAX
 from pytfjs.core.shapes import Shape, ceil_div
-from pytfjs.kernels.registration import kernel, require_dtype, require_rank
-from pytfjs.kernels.windows import require_shape, whole_sizes
+from pytfjs.kernels.checks import require_dtype, require_rank, require_shape, whole_sizes
+from pytfjs.kernels.registration import kernel
 
 # Up to here, `_scaled` has digits to work with.
 _MAX_SIZE = 2**27

@@ -23,9 +23,9 @@ from pytfjs.compiler.language import (
     select,
 )
 from pytfjs.core.shapes import Shape, broadcast_shapes
-from pytfjs.kernels.registration import kernel, require_dtype, require_rank
+from pytfjs.kernels.checks import require_dtype, require_rank, require_shape
+from pytfjs.kernels.registration import kernel
 from pytfjs.kernels.resize import between
-from pytfjs.kernels.windows import require_shape
 
 # A position from which no blend reaches a pixel.
 FAR_OUTSIDE = -2.0

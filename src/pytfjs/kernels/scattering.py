@@ -24,6 +24,7 @@ from pytfjs.compiler.language import (
 from pytfjs.compiler.scalar import checked
 from pytfjs.core.dtypes import HostArray
 from pytfjs.core.shapes import Shape, ceil_div
+from pytfjs.kernels.checks import require_dtype, require_rank
 from pytfjs.kernels.gathering import (
     at_position,
     check_in_numpy,
@@ -33,7 +34,7 @@ from pytfjs.kernels.gathering import (
 )
 from pytfjs.kernels.movement import broadcast_to
 from pytfjs.kernels.reduction import reduced
-from pytfjs.kernels.registration import kernel, require_dtype, require_rank
+from pytfjs.kernels.registration import kernel
 from pytfjs.kernels.unary import cast_array
 
 # Rows are added up in runs of at least this many, each into sums of its own.

@@ -12,8 +12,8 @@ import numpy as np
 from pytfjs.compiler.language import Array, Index, Scalar, as_scalar, clamped_index, compute, select
 from pytfjs.core.dtypes import HostArray
 from pytfjs.core.shapes import ceil_div
+from pytfjs.kernels.checks import require_real
 from pytfjs.kernels.registration import kernel
-from pytfjs.kernels.unary import require_real
 
 
 def count_leading(size: int, holds: Callable[[Index], Scalar]) -> Scalar:

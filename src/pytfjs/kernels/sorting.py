@@ -33,9 +33,9 @@ from pytfjs.compiler.transcendental import INFINITY_BITS, magnitude_bits
 from pytfjs.core.dtypes import HostArray
 from pytfjs.core.registry import Attrs
 from pytfjs.core.shapes import Spec, ceil_div, round_up
+from pytfjs.kernels.checks import require_real
 from pytfjs.kernels.registration import kernel
 from pytfjs.kernels.searching import count_leading
-from pytfjs.kernels.unary import require_real
 
 # Up to here, comparing every pair, in vectors and without branches, beats sorting.
 _LONGEST_COUNTED = 2048

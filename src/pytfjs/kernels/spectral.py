@@ -7,7 +7,8 @@ import numpy as np
 from pytfjs.compiler.language import Array, compute
 from pytfjs.core.dtypes import DType, HostArray
 from pytfjs.core.shapes import Spec, check_size
-from pytfjs.kernels.registration import host_kernel, kernel, require_dtype
+from pytfjs.kernels.checks import require_dtype
+from pytfjs.kernels.registration import host_kernel, kernel
 
 
 def _resized(input: Spec, given: DType, length: int | None, dtype: DType) -> Spec:

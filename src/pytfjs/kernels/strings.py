@@ -9,10 +9,11 @@ import numpy as np
 
 from pytfjs.core.dtypes import HostArray
 from pytfjs.core.shapes import MAX_ELEMENTS, Spec, check_size
+from pytfjs.kernels.checks import require_dtype
 from pytfjs.kernels.fingerprint import fingerprints
 from pytfjs.kernels.partitions import require, require_splits, rows_and_columns, splits_of
 from pytfjs.kernels.regex import replacer
-from pytfjs.kernels.registration import host_kernel, require_dtype
+from pytfjs.kernels.registration import host_kernel
 
 Text = str | bytes
 

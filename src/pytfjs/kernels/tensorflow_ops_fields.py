@@ -10,7 +10,7 @@ import numpy as np
 from pytfjs.core.dtypes import NUMPY_DTYPES, DType, HostArray, as_dtype
 from pytfjs.core.registry import Attrs
 from pytfjs.core.shapes import Spec, normalize_axes
-from pytfjs.kernels.windows import per_axis
+from pytfjs.kernels.checks import per_axis
 
 
 class NoTensorFlowOp(ValueError):

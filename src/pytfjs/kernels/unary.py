@@ -24,15 +24,11 @@ from pytfjs.compiler.language import (
 from pytfjs.compiler.scalar import INT32_MAX, INT32_MIN
 from pytfjs.compiler.transcendental import INFINITY_BITS, at_least, at_most, magnitude_bits
 from pytfjs.core.dtypes import DType, HostArray, as_dtype
-from pytfjs.core.shapes import Spec
-from pytfjs.kernels.registration import elementwise_kernel, kernel, require_dtype
+from pytfjs.kernels.checks import require_dtype, require_real
+from pytfjs.kernels.registration import elementwise_kernel, kernel
 
 SELU_SCALE = 1.0507009873554805
 SELU_DEPTH = 1.7580993408473768  # how far below zero it levels off
-
-
-def require_real(name: str, x: Array | Scalar | Spec) -> None:
-    require_dtype(name, x, "float32", "int32", "bool")
 
 
 def as_float(x: Scalar, name: str = "x") -> Scalar:

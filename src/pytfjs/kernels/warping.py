@@ -16,11 +16,11 @@ from pytfjs.compiler.language import (
     select,
 )
 from pytfjs.core.shapes import Shape
+from pytfjs.kernels.checks import per_axis, require_dtype, require_rank, require_shape, whole_sizes
 from pytfjs.kernels.composite import Call, Operand, composite_kernel
 from pytfjs.kernels.movement import reverse
-from pytfjs.kernels.registration import elementwise_kernel, kernel, require_dtype, require_rank
+from pytfjs.kernels.registration import elementwise_kernel, kernel
 from pytfjs.kernels.sampling import FAR_OUTSIDE
-from pytfjs.kernels.windows import per_axis, require_shape, whole_sizes
 
 # The values of the attribute `axis` below.
 ROWS, COLUMNS = 0, 1

@@ -11,6 +11,7 @@ from pytfjs.compiler.arrays import Alias
 from pytfjs.compiler.index import axes_of, variable
 from pytfjs.compiler.language import TRUE, Array, Index, Scalar, compute, reshaped
 from pytfjs.core.shapes import Shape, ceil_div
+from pytfjs.kernels.checks import are_whole, per_axis
 from pytfjs.kernels.movement import pad as padded_with
 from pytfjs.kernels.movement import transpose
 
@@ -129,32 +130,6 @@ class Covers(NamedTuple):
         return Cover(place, tap, is_hit)
 
 
-def require_shape(name: str, x: Array, shape: Shape) -> None:
-    if x.shape != shape:
-        raise ValueError(f"{name} must have shape {list(shape)}, got {list(x.shape)}")
-
-
-def _are_whole(values: Any, count: int, least: int) -> bool:
-    return (
-        isinstance(values, tuple)
-        and len(values) == count
-        and all(isinstance(n, int | float) and n % 1 == 0 and n >= least for n in values)
-    )
-
-
-def per_axis(name: str, value: PerAxis, rank: int) -> Shape:
-    values = value if isinstance(value, tuple) else (value,) * rank
-    if not _are_whole(values, rank, 1):
-        raise ValueError(f"{name} must be one or {rank} positive integers, got {value!r}")
-    return tuple(map(int, values))
-
-
-def whole_sizes(name: str, sizes: Shape, count: int) -> Shape:
-    if not _are_whole(sizes, count, 0):
-        raise ValueError(f"{name} must be {count} whole sizes, got {sizes!r}")
-    return tuple(map(int, sizes))
-
-
 def slide(
     image: Shape,
     size: PerAxis,
@@ -194,7 +169,7 @@ def _padding_pairs(
         return [(total // 2, total - total // 2) for total in totals]
     edge: Any = 0 if pad == "valid" else pad
     pairs = pad if isinstance(pad, tuple) else ((0, 0), *[(edge, edge)] * len(image), (0, 0))
-    if len(pairs) != len(image) + 2 or not all(_are_whole(pair, 2, 0) for pair in pairs):
+    if len(pairs) != len(image) + 2 or not all(are_whole(pair, 2, 0) for pair in pairs):
         raise ValueError(
             f"pad must be 'same', 'valid', a whole size or {len(image) + 2} pairs, got {pad!r}"
         )

@@ -10,8 +10,9 @@ from typing import Any
 from pytfjs.core.shapes import Shape
 from pytfjs.engine.dispatch import run
 from pytfjs.engine.tensor import Tensor
+from pytfjs.kernels.checks import per_axis
 from pytfjs.kernels.tensorflow_ops_fields import is_channels_first
-from pytfjs.kernels.windows import Layout, Window, per_axis, slide
+from pytfjs.kernels.windows import Layout, Window, slide
 from pytfjs.ops import basic as tf
 
 _WHOLE = (0, 0)

@@ -10,8 +10,8 @@ from pytfjs.engine.dispatch import run
 from pytfjs.engine.tape import Gradients, gradient
 from pytfjs.engine.tensor import Tensor
 from pytfjs.kernels.blocks import depth_shuffle
+from pytfjs.kernels.checks import require_dtype
 from pytfjs.kernels.movement import Paddings
-from pytfjs.kernels.registration import require_dtype
 from pytfjs.ops.basic.slicing import PaddingsLike, size_pairs
 from pytfjs.ops.binding import method
 from pytfjs.ops.operands import Integers, integer, integer_list

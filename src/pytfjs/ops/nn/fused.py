@@ -15,9 +15,9 @@ from pytfjs.engine.state import per_thread
 from pytfjs.engine.tensor import Tensor
 from pytfjs.kernels.composite import COMPOSITES
 from pytfjs.kernels.windows import Rounding
+from pytfjs.ops.namespaces import publish
 from pytfjs.ops.nn.arguments import Pad, Sizes, on_batch, window_attrs
 from pytfjs.ops.operands import operands, real_number
-from pytfjs.ops.special.namespaces import publish
 
 __all__ = ["conv2d", "depthwise_conv2d", "matmul"]
 publish(__name__)

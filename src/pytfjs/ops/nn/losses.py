@@ -11,9 +11,9 @@ from pytfjs.core.shapes import broadcast_shapes
 from pytfjs.engine.convert import TensorLike, as_tensor
 from pytfjs.engine.tensor import Tensor
 from pytfjs.ops.basic import broadcast_to, log, maximum, minimum, relu, softplus, squared_difference
+from pytfjs.ops.namespaces import publish
 from pytfjs.ops.nn.normalization import log_softmax
 from pytfjs.ops.operands import as_type, operands
-from pytfjs.ops.special.namespaces import publish
 
 __all__ = [
     "absolute_difference",

@@ -13,9 +13,9 @@ from pytfjs.engine.gradients import stop_gradient
 from pytfjs.engine.tape import Gradients, gradient
 from pytfjs.engine.tensor import Tensor
 from pytfjs.ops import basic
+from pytfjs.ops.namespaces import publish
 from pytfjs.ops.nn.products import matmul
 from pytfjs.ops.operands import as_type, integer, tensor_list
-from pytfjs.ops.special.namespaces import publish
 
 __all__ = ["band_part", "gram_schmidt", "qr"]
 publish(__name__)

@@ -5,8 +5,8 @@ from __future__ import annotations
 from pytfjs.engine.convert import TensorLike, as_tensor
 from pytfjs.engine.tensor import Tensor
 from pytfjs.ops import basic
+from pytfjs.ops.namespaces import publish
 from pytfjs.ops.operands import as_type, integer
-from pytfjs.ops.special.namespaces import publish
 
 __all__ = ["confusion_matrix"]
 publish(__name__)

@@ -13,8 +13,8 @@ from pytfjs.engine.dispatch import run
 from pytfjs.engine.tape import Gradients, gradient
 from pytfjs.engine.tensor import Tensor
 from pytfjs.ops import basic
+from pytfjs.ops.namespaces import publish
 from pytfjs.ops.operands import counting, integer, real_number
-from pytfjs.ops.special.namespaces import publish
 from pytfjs.ops.special.spectral import rfft, with_length
 
 __all__ = ["frame", "hamming_window", "hann_window", "stft"]

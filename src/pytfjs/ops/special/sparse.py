@@ -10,8 +10,8 @@ from pytfjs.engine.dispatch import run, run_many
 from pytfjs.engine.tape import Gradients, gradient
 from pytfjs.engine.tensor import Tensor
 from pytfjs.ops import basic
+from pytfjs.ops.namespaces import publish
 from pytfjs.ops.operands import as_indices
-from pytfjs.ops.special.namespaces import publish
 
 __all__ = ["sparse_fill_empty_rows", "sparse_reshape", "sparse_segment_mean", "sparse_segment_sum"]
 publish(__name__)

@@ -11,8 +11,8 @@ from pytfjs.engine.tape import Gradients, gradient
 from pytfjs.engine.tensor import Tensor
 from pytfjs.ops import basic
 from pytfjs.ops.binding import method
+from pytfjs.ops.namespaces import publish
 from pytfjs.ops.operands import integer
-from pytfjs.ops.special.namespaces import publish
 
 __all__ = ["fft", "ifft", "irfft", "rfft"]
 publish(__name__)

@@ -7,8 +7,8 @@ from typing import NamedTuple
 from pytfjs.engine.convert import TensorLike, as_tensor
 from pytfjs.engine.dispatch import run, run_many
 from pytfjs.engine.tensor import Tensor
+from pytfjs.ops.namespaces import publish
 from pytfjs.ops.operands import Integers, as_indices, integer, integer_list
-from pytfjs.ops.special.namespaces import publish
 
 __all__ = ["static_regex_replace", "string_n_grams", "string_split", "string_to_hash_bucket_fast"]
 publish(__name__)

@@ -1,5 +1,6 @@
 """`tf.image`: resizing, warping and recolouring images, and choosing among boxes."""
 
+from pytfjs.ops.namespaces import publish
 from pytfjs.ops.nn.image.color import grayscale_to_rgb, rgb_to_grayscale, threshold
 from pytfjs.ops.nn.image.resize import resize_bilinear, resize_nearest_neighbor
 from pytfjs.ops.nn.image.suppression import (
@@ -13,7 +14,6 @@ from pytfjs.ops.nn.image.warping import (
     rotate_with_offset,
     transform,
 )
-from pytfjs.ops.special.namespaces import publish
 
 __all__ = [
     "crop_and_resize",

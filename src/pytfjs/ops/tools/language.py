@@ -16,7 +16,7 @@ from pytfjs.compiler.trigonometry import atan2 as atan2
 from pytfjs.compiler.trigonometry import cos as cos
 from pytfjs.compiler.trigonometry import sin as sin
 from pytfjs.compiler.trigonometry import tan as tan
-from pytfjs.ops.special.namespaces import publish
+from pytfjs.ops.namespaces import publish
 
 # Type checkers cannot add lists up, but without one they follow the imports.
 if not _typing.TYPE_CHECKING:

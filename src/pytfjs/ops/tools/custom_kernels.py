@@ -17,7 +17,7 @@ from pytfjs.engine.convert import as_tensor
 from pytfjs.engine.dispatch import execute, forget_kernels
 from pytfjs.engine.state import backend_names, per_thread
 from pytfjs.engine.tensor import Tensor, data_of
-from pytfjs.ops.special.calling import signature_of
+from pytfjs.ops.tools.calling import signature_of
 
 __all__ = ["get_kernel", "get_kernels_for_backend", "register_kernel", "unregister_kernel"]
 

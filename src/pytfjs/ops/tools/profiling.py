@@ -11,7 +11,7 @@ from pytfjs.core.registry import Attrs, Kernel
 from pytfjs.core.shapes import Shape
 from pytfjs.engine.state import backend, per_thread
 from pytfjs.engine.tensor import Tensor
-from pytfjs.ops.special.lifetimes import buffers_of, live_tensors, memory
+from pytfjs.ops.tools.lifetimes import buffers_of, live_tensors, memory
 
 if TYPE_CHECKING:
     from pytfjs.engine.state import Execute
