@@ -1,4 +1,7 @@
-"""Time each family of ops, eager and under `jit`, beside NumPy and PyTorch."""
+"""Time each family of ops, eager and under `jit`, beside NumPy and PyTorch.
+
+With few cores, set OPENBLAS_THREAD_TIMEOUT=20, or NumPy's idle threads spin while the others run.
+"""
 
 import argparse
 import inspect

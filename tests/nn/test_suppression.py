@@ -88,3 +88,8 @@ def test_more_than_a_thousand_boxes_can_be_kept_and_may_be_given_in_whole_pixels
     left = np.arange(3000) // 2 * 10  # each box has a twin
     boxes = np.stack([0 * left, left, 0 * left + 9, left + 9], 1)
     assert tf.image.non_max_suppression(boxes, np.ones(3000), 5000).array() == [*range(0, 3000, 2)]
+
+
+def test_a_poor_box_is_reached_when_hundreds_of_better_ones_are_dropped():
+    boxes = [[0, 0, 1, 1]] * 500 + [[5, 5, 6, 6]]
+    assert tf.image.non_max_suppression(boxes, -np.arange(501), 2).array() == [0, 500]

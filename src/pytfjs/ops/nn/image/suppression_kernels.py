@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+from collections.abc import Iterator
 from functools import cache
 from typing import Any
 
@@ -40,6 +41,16 @@ def _candidates(
     return np.flatnonzero(scores > np.float64(score_threshold))
 
 
+def _batches(numbers: HostArray, scores: HostArray, likely: int) -> Iterator[HostArray]:
+    """The numbers from the best score on. All but the `likely` best are sorted on demand."""
+    values = scores.take(numbers)
+    least = np.partition(values, -likely)[-likely] if len(values) > likely else -math.inf
+    for is_wanted in (values >= least, values < least):
+        group = numbers[is_wanted]
+        order = group.take(falling_order_in_numpy(scores.take(group)))
+        yield from (order[start : start + BATCH] for start in range(0, len(order), BATCH))
+
+
 @cache
 def _compiled_survivors(room: int) -> Runner:
     """The data is on the host, so this runs there whichever backend is in use."""
@@ -58,19 +69,15 @@ def non_max_suppression(
     iou_threshold: float = 0.5,
     score_threshold: float = -math.inf,
 ) -> HostArray:
-    order = _candidates(boxes, scores, max_output_size, iou_threshold, score_threshold)
-    order = order[falling_order_in_numpy(scores[order])]
+    candidates = _candidates(boxes, scores, max_output_size, iou_threshold, score_threshold)
     # Even boxes that lie apart overlap by 0.
-    limit = min(max_output_size, len(order), MAX_ELEMENTS if iou_threshold else 1)
-    if limit <= 1:
-        return order[:limit].astype(np.int32)
-    room = _GROWTH ** max(math.ceil(math.log(limit + BATCH, _GROWTH)), 2)
+    limit = min(max_output_size, len(candidates), MAX_ELEMENTS if iou_threshold else 1)
+    room = _GROWTH ** math.ceil(math.log(limit + BATCH, _GROWTH))
     judge: Any = _compiled_survivors(room)
     batch, kept = np.zeros((BATCH, 4), np.float32), np.empty((room, 4), np.float32)
     chosen, count = np.empty(limit + BATCH, np.int32), 0
     threshold = np.array(iou_threshold, np.float32)
-    for start in range(0, len(order), BATCH):
-        numbers = order[start : start + BATCH]
+    for numbers in _batches(candidates, scores, likely=4 * limit + BATCH):
         boxes.take(numbers, 0, batch[: len(numbers)])
         rows, found = judge(batch, kept, np.array([len(numbers), count], np.int32), threshold)
         rows = rows[:found]
