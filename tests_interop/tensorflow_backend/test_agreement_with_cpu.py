@@ -51,7 +51,9 @@ def test_every_native_kernel_has_random_calls():
 
 
 @pytest.mark.parametrize("name", random_calls.CALLS)
-def test_random_calls_agree(name, left_to_cpu):
+def test_random_calls_agree(name, left_to_cpu, monkeypatch):
+    # So that a compiled call becomes a TensorFlow function, as it would within a model.
+    monkeypatch.setattr("pytfjs.backends.tensorflow.running._FEWEST_IN_FUNCTION", 1)
     native = 0
     for seed in range(20 * NATIVE_CALLS):
         inputs, attrs = random_calls.CALLS[name](

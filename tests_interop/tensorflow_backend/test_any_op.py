@@ -41,7 +41,10 @@ def test_a_resource_is_a_handle_for_later_ops():
         (("LRN", {"depth_radius": 0.1}, [1]), "'depth_radius' must be of type int"),
         (("Neg", {}, [1, 2]), r"takes the inputs \['x'\], and got 2"),
         (("MatMul", {}, [np.ones((2, 3)), np.ones((2, 3))]), "Dimensions must be equal"),
-        (("LRNGrad", {}, [normal(1, 1, 1, 2), normal(1, 1, 1, 2), normal(2)]), "must be equal rank"),
+        (
+            ("LRNGrad", {}, [normal(1, 1, 1, 2), normal(1, 1, 1, 2), normal(2)]),
+            "must be equal rank",
+        ),
         (("Cholesky", {}, [np.int32([[1]])]), "int32"),
         (("StringToNumber", {}, ["one"]), "could not correctly convert string: one"),
     ],

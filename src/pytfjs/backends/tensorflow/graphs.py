@@ -8,12 +8,9 @@ from collections.abc import Sequence
 from pytfjs.backends.tensorflow.definitions import EncodedAttrs, Groups, definition_of, set_attrs
 from pytfjs.backends.tensorflow.eager import Operation, context
 from pytfjs.backends.tensorflow.library import Output, Owned, array_of, c, checked
-from pytfjs.backends.tensorflow.wire import field
 from pytfjs.core.shapes import Shape
 
 _function_numbers = itertools.count()
-# Ops run in order on the caller's thread, and each shares its own work among the pool.
-_IN_ORDER = ((b"executor_type", field(2, b"SINGLE_THREADED_EXECUTOR")),)
 
 
 class NativeGraph(Owned):
@@ -51,7 +48,7 @@ class Function(Operation):
         arguments = name.encode(), no_hash, *every_node, *ends, None, None, None
         function = Owned(checked(c.TF_GraphToFunction, graph, *arguments), c.TF_DeleteFunction)
         checked(c.TFE_ContextAddFunction, context(), function)
-        super().__init__(name, _IN_ORDER, [slice(None)], len(outputs))
+        super().__init__(name, (), [slice(None)], len(outputs))
         self._registration = Owned(context(), lambda owner: _remove(owner, name))
 
 

@@ -22,6 +22,9 @@ from pytfjs.core.locks import Lock
 from pytfjs.core.registry import Attrs, Kernel
 from pytfjs.core.shapes import Spec
 
+# Calling a function costs as much as calling about this many ops.
+_FEWEST_IN_FUNCTION = 6
+
 
 def as_handle(data: Data) -> Handle:
     return data if type(data) is Handle else Handle.of(to_host(data))
@@ -156,8 +159,8 @@ class NativeExecutable(Executable):
     def _as_function(self, constants: Mapping[Symbol, Handle]) -> list[_Ready]:
         """Constants are its arguments too, so that it serves for any values of the parameters."""
         steps = [step for step in self._script.steps if step.outputs[0] not in constants]
-        if not steps:
-            return []
+        if len(steps) < _FEWEST_IN_FUNCTION:
+            return [*map(_ready, steps)]
         graph = NativeGraph()
         read = {x: constants[x] for step in steps for x in step.inputs if x in constants}
         arguments = {x: graph.placeholder(x.dtype, x.shape) for x in self._inputs}

@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from functools import partial, reduce
 from typing import Any
 
+from pytfjs.backends.tensorflow import array_rules, network_rules  # noqa: F401  (fill RULES)
 from pytfjs.backends.tensorflow.rules import RULES, Call
 from pytfjs.backends.tensorflow.script import Script, Symbol
 from pytfjs.compiler.lowering import infer_outputs
