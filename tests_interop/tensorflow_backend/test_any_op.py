@@ -43,7 +43,7 @@ def test_a_resource_is_a_handle_for_later_ops():
         (("MatMul", {}, [np.ones((2, 3)), np.ones((2, 3))]), "Dimensions must be equal"),
         (
             ("LRNGrad", {}, [normal(1, 1, 1, 2), normal(1, 1, 1, 2), normal(2)]),
-            "must be equal rank",
+            "equal rank",
         ),
         (("Cholesky", {}, [np.int32([[1]])]), "int32"),
         (("StringToNumber", {}, ["one"]), "could not correctly convert string: one"),

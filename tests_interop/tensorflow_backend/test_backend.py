@@ -129,3 +129,20 @@ def test_folded_batch_norm_follows_its_variables(kernel):
     for values in ([1, 2, 3, 4], [-1, 0.5, 2, 1], [np.inf, 1, 1, 1]):
         scale.assign(values)
         assert_close(compiled(x), block(x), atol=1e-5)
+
+
+@pytest.mark.parametrize(
+    "total_of",
+    [
+        lambda x, zeros: tf.sum(x.reshape([-1, 2]), 0).sum(),
+        lambda x, zeros: tf.cumsum(x)[-1],
+        lambda x, zeros: tf.unsorted_segment_sum(x, zeros, 1),
+        lambda x, zeros: tf.bincount(zeros, x, 1),
+        lambda x, zeros: tf.scatter_nd(zeros[:, None], x, [1]),
+        lambda x, zeros: tf.avg_pool(x.reshape([1, 1, -1, 1]), [1, x.size], 1, "valid") * x.size,
+    ],
+)
+def test_long_sums_keep_their_precision(total_of, left_to_cpu):
+    total = total_of(tf.fill([10**6], 0.1), tf.zeros([10**6], "int32"))
+    assert_close(total.item(), 1e5)
+    assert left_to_cpu == []

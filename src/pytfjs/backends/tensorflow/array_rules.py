@@ -2,11 +2,14 @@
 
 from __future__ import annotations
 
+import math
+
 import numpy as np
 
 from pytfjs.backends.tensorflow.rules import Call, only_if, rule
 from pytfjs.backends.tensorflow.script import Script, Symbol
 from pytfjs.core.dtypes import NUMPY_DTYPES
+from pytfjs.core.shapes import normalize_axes
 from pytfjs.kernels.gathering import gather_axes
 
 _ZERO, _ONE = np.float32(0), np.float32(1)
@@ -104,6 +107,26 @@ def _diag(call: Call) -> Symbol:
     return call.script.op("Diag", *call.inputs)
 
 
+@rule("Sum Mean")
+def _sum(call: Call) -> list[Symbol]:
+    """TensorFlow adds pairwise only along the last axes."""
+    shape = list(call.inputs[0].shape)
+    axes = normalize_axes(call.attrs["axis"], len(shape))
+    last_kept = max((a for a, size in enumerate(shape) if a not in axes and size > 1), default=0)
+    is_pairwise = all(axis >= last_kept for axis in axes)
+    return call.summing(0 if is_pairwise else math.prod(shape[axis] for axis in axes))
+
+
+@rule("Cumsum")
+def _cumulative_sum(call: Call) -> list[Symbol]:
+    return call.summing(call.inputs[0].shape[call.attrs["axis"]])
+
+
+@rule("UnsortedSegmentSum")
+def _segment_sum(call: Call) -> list[Symbol]:
+    return call.summing(call.inputs[1].known_spec.size)
+
+
 @rule("ArgMax ArgMin")
 def _position(call: Call) -> list[Symbol]:
     call.require_finite_inputs()
@@ -169,14 +192,14 @@ def _gather(call: Call) -> list[Symbol]:
     return call.changed(axis=axis, batch_dims=batch_dims).as_tabled()
 
 
-@rule("GatherNd ScatterNd TensorScatterUpdate")
-def _indexed(call: Call) -> list[Symbol]:
+@rule("ScatterNd TensorScatterUpdate")
+def _scatter(call: Call) -> list[Symbol]:
     indices = call.inputs[call.kernel.input_names.index("indices")]
-    only_if(indices.rank > 1 or call.kernel.name == "GatherNd", "a matrix of indices")
-    return call.as_tabled()
+    only_if(indices.rank > 1, "a matrix of indices")
+    return call.summing(math.prod(indices.shape[:-1]) if call.kernel.name == "ScatterNd" else 0)
 
 
 @rule("Bincount DenseBincount")
 def _bincount(call: Call) -> list[Symbol]:
     only_if(not (call.attrs.get("binary_output") and call.inputs[1].known_spec.size), "one mode")
-    return call.as_tabled()
+    return call.summing(call.inputs[0].shape[-1])

@@ -2,12 +2,13 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
 
-from pytfjs.backends.tensorflow.rules import Call, only_if, rule
+from pytfjs.backends.tensorflow.rules import MOST_TERMS_IN_FLOAT32, Call, only_if, rule
 from pytfjs.backends.tensorflow.script import Script, Symbol
 from pytfjs.core.registry import Attrs
 from pytfjs.core.shapes import Spec, broadcast_shapes
@@ -96,8 +97,10 @@ def _convolution(call: Call) -> list[Symbol]:
 
 
 @rule("AvgPool AvgPool3D")
-def _average_pool(call: Call) -> Symbol:
-    return call.script.op(call.kernel.name, *call.inputs, **_window_attrs(call))
+def _average_pool(call: Call) -> list[Symbol]:
+    terms = math.prod(_window_attrs(call)["ksize"])
+    only_if(call.kernel.name == "AvgPool" or terms <= MOST_TERMS_IN_FLOAT32, "float32 sums")
+    return call.summing(terms)
 
 
 @rule("MaxPool MaxPool3D Dilation2D")

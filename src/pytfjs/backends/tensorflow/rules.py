@@ -13,6 +13,9 @@ from pytfjs.core.shapes import Spec
 from pytfjs.kernels.tensorflow_ops import OpCall, as_tensorflow_op
 from pytfjs.kernels.tensorflow_ops_fields import NoTensorFlowOp
 
+# A running sum loses precision with its length: two million times 0.1 comes to 197,025.
+MOST_TERMS_IN_FLOAT32 = 1024
+
 
 class Call(NamedTuple):
     """A call of a kernel, with its inputs in one dtype and all its attributes."""
@@ -37,6 +40,17 @@ class Call(NamedTuple):
         op, places, attrs = self.row()
         inputs = [self.inputs[place] if isinstance(place, int) else place for place in places]
         return self.script.op_with_results(op, inputs, attrs | changed, count or len(self.outputs))
+
+    def summing(self, terms: int) -> list[Symbol]:
+        """As tabled, for an op that may add so many terms to one running sum."""
+        if terms <= MOST_TERMS_IN_FLOAT32 or self.outputs[0].dtype != "float32":
+            return self.as_tabled()
+        inputs = list(self.inputs)
+        for place, x in enumerate(inputs):
+            if x.dtype == "float32":
+                inputs[place] = self.script.op("Cast", x, DstT="float64")
+                inputs[place].spec = x.spec
+        return [self.script.op("Cast", *self._replace(inputs=inputs).as_tabled(), DstT="float32")]
 
     def changed(self, **attrs: Any) -> Call:
         return self._replace(attrs={**self.attrs, **attrs})
