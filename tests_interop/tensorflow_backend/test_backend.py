@@ -1,7 +1,9 @@
 import os
+import re
 import subprocess
 import sys
 from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -21,6 +23,12 @@ def printed_by(program):
 def test_the_python_package_is_never_imported():
     program = "print((tf.ones([2]) + 1).array(), 'tensorflow' in sys.modules)"
     assert printed_by(program) == "[2.0, 2.0] False\n"
+
+
+def test_the_manual_runs():
+    page = (Path(__file__).parents[2] / "docs" / "tensorflow.md").read_text("utf-8")
+    program = "".join(re.findall(r"^```python tensorflow\n(.*?)^```", page, re.M | re.S))
+    assert printed_by(program).startswith("TensorFlow 2.")
 
 
 def test_a_forked_child_gets_an_error_and_can_go_on_with_cpu():

@@ -83,22 +83,9 @@ def _flip_left_right(call: Call) -> Symbol:
     return call.script.op("ReverseV2", *call.inputs, np.array([2], np.int32))
 
 
-@rule("EluGrad")
-def _elu_gradient(call: Call) -> list[Symbol]:
-    only_if(call.inputs[0].shape == call.inputs[1].shape, "inputs of one shape")
-    return call.as_tabled()
-
-
 @rule("Concat")
 def _concat(call: Call) -> Symbol | list[Symbol]:
     return call.as_tabled() if len(call.inputs) > 1 else call.inputs[0]
-
-
-@rule("StridedSlice")
-def _strided_slice(call: Call) -> list[Symbol]:
-    is_forward = min(call.attrs["strides"] or [1]) > 0
-    only_if(is_forward or not call.attrs["shrink_axis_mask"], "dropping axes with positive strides")
-    return call.as_tabled()
 
 
 @rule("Diag")

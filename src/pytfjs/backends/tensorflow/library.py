@@ -85,7 +85,7 @@ _DECLARATIONS = """
 # TensorFlow reads these once, as it starts. Its log repeats what our exceptions say, and the
 # oneDNN kernels treat NaN differently and are many times slower on some processors.
 _SETTINGS = {"TF_CPP_MIN_LOG_LEVEL": "3", "TF_ENABLE_ONEDNN_OPTS": "0"}
-_INVALID_ARGUMENT, _RESOURCE_EXHAUSTED, _OUT_OF_RANGE = 3, 8, 11
+_INVALID_ARGUMENT, _RESOURCE_EXHAUSTED, _OUT_OF_RANGE, _UNIMPLEMENTED = 3, 8, 11, 12
 
 
 class Refusal(ValueError):
@@ -182,7 +182,7 @@ class Status(Owned):
         if code := c.TF_GetCode(self.pointer):
             message = c.TF_Message(self.pointer).decode(errors="replace")
             c.TF_SetStatus(self.pointer, 0, b"")
-            if code in (_INVALID_ARGUMENT, _OUT_OF_RANGE):
+            if code in (_INVALID_ARGUMENT, _OUT_OF_RANGE, _UNIMPLEMENTED):
                 raise Refusal(message)
             raise (MemoryError if code == _RESOURCE_EXHAUSTED else BackendError)(message)
 

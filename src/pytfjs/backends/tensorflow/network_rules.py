@@ -53,12 +53,6 @@ def _batch_norm(call: Call) -> Symbol:
     return op("AddV2", op("Mul", op("Sub", x, mean), factor), offset)
 
 
-@rule("Softmax LogSoftmax")
-def _softmax(call: Call) -> list[Symbol]:
-    only_if(call.inputs[0].rank, "rank 1 or more")
-    return call.as_tabled()
-
-
 @rule("DepthToSpace")
 def _depth_to_space(call: Call) -> list[Symbol]:
     only_if(not is_channels_first(call.attrs), "channels last")

@@ -73,6 +73,7 @@ def _runner(
 
 
 def _or_else(run: Runner, make_other: Callable[[], Runner]) -> Runner:
+    """If a guard fails or TensorFlow refuses a call, cpu gives the result or the usual error."""
     other = cache(make_other)
 
     def run_either(*inputs: Data) -> Sequence[Data]:
@@ -103,9 +104,7 @@ def native_runner(
     results = translate(script, kernel, arguments, attrs, outputs)
     fuse(script, results)
     run = _runner([*map(_ready, script.steps)], _constants(script), arguments, results)
-    if script.may_refuse:
-        return _or_else(run, partial(cpu_runner, kernel, inputs, attrs, outputs))
-    return run
+    return _or_else(run, partial(cpu_runner, kernel, inputs, attrs, outputs))
 
 
 class NativeExecutable(Executable):
@@ -140,13 +139,11 @@ class NativeExecutable(Executable):
         frame.update(zip(self._parameters, map(as_handle, parameters), strict=True))
         try:
             _run(self._preparation, frame)
+            with self._lock:
+                if self._calls is None:
+                    self._calls = self._as_function(frame)
         except Refusal:
-            if self._script.may_refuse:
-                return on_cpu()
-            raise
-        with self._lock:
-            if self._calls is None:
-                self._calls = self._as_function(frame)
+            return on_cpu()
         needed = {*self._outputs, *(x for call in self._calls for x in call.inputs)}
         known = {symbol: handle for symbol, handle in frame.items() if symbol in needed}
         native = _runner(self._calls, known, self._inputs, self._outputs)
@@ -154,7 +151,7 @@ class NativeExecutable(Executable):
         def run(*inputs: Any) -> Sequence[Data]:
             return native(*map(as_handle, inputs))
 
-        return _or_else(run, on_cpu) if self._script.may_refuse else run
+        return _or_else(run, on_cpu)
 
     def _as_function(self, constants: Mapping[Symbol, Handle]) -> list[_Ready]:
         """Constants are its arguments too, so that it serves for any values of the parameters."""

@@ -52,8 +52,6 @@ class Script:
     constants: dict[Symbol, HostArray] = field(default_factory=dict)
     # Results that nothing reads, of steps that fail on values which TensorFlow would get wrong.
     guards: list[Symbol] = field(default_factory=list)
-    # Whether some values make a step fail. The cpu backend then gives the result, or the error.
-    may_refuse: bool = False
 
     def symbol(self, operand: Operand) -> Symbol:
         if isinstance(operand, Symbol):
@@ -86,4 +84,3 @@ class Script:
         """A sum is the fastest pass over the values, and is finite only if they all are."""
         total = self.op("Sum", x, np.arange(rank, dtype=np.int32))
         self.guards.append(self.op("CheckNumerics", total, message="guard"))
-        self.may_refuse = True

@@ -69,15 +69,18 @@ _native(("complex64",), "ComplexAbs FFT IFFT IRFFT Imag Real")
 _native(("string",), "StringSplit StringToHashBucketFast")
 
 # Inputs that keep their own dtype, while the others are brought to a common one.
-_SELECTORS = {"box_ind", "condition", "indices", "num_lower", "num_upper", "segment_ids"}
-_SELECTORS |= {"sparse_indices"}
+_SELECTORS = {
+    "box_ind",
+    "condition",
+    "indices",
+    "num_lower",
+    "num_upper",
+    "segment_ids",
+    "sparse_indices",
+}
 # Their results' dtype says nothing of the one that they compute in.
 _CHANGES_DTYPE = {"Cast", "Complex", "RFFT", "StringToHashBucketFast"}
 _COUNTS = {"Bincount", "DenseBincount"}
-# These fail on a bad index, an integer division by zero or a negative integer power.
-_REFUSES_VALUES = _COUNTS | {"BroadcastArgs", "CropAndResize", "GatherNd", "GatherV2", "ScatterNd"}
-_REFUSES_VALUES |= {"MatrixBandPart", "SparseToDense", "TensorScatterUpdate", "UnsortedSegmentSum"}
-_REFUSES_INTEGERS = {"FloorDiv", "Mod", "Pow"}
 # TensorFlow compiles most kernels for a few ranks only.
 _MAX_RANK = 5
 _ANY_RANK = {"ExpandDims", "Identity", "Reshape", "StopGradient", "Tile", "Transpose"}
@@ -106,9 +109,7 @@ def translate(
             raise NoTensorFlowOp("some of TensorFlow's kernels abort on an empty tensor")
         if len(spec.shape) > _MAX_RANK and kernel.name not in _ANY_RANK:
             raise NoTensorFlowOp(f"TensorFlow has few kernels for rank {len(spec.shape)}")
-    dtype, inputs = _in_common_dtype(script, kernel, inputs, outputs or ())
-    if kernel.name in _REFUSES_VALUES or (kernel.name in _REFUSES_INTEGERS and dtype == "int32"):
-        script.may_refuse = True
+    inputs = _in_common_dtype(script, kernel, inputs, outputs or ())
     call = Call(script, kernel, inputs, {**kernel.attr_defaults, **attrs}, outputs or ())
     translated = RULES.get(kernel.name, Call.as_tabled)(call)
     results = [translated] if isinstance(translated, Symbol) else translated
@@ -125,7 +126,7 @@ def _translate_named(script: Script, name: str, *inputs: Symbol, **attrs: Any) -
 
 def _in_common_dtype(
     script: Script, kernel: Kernel, inputs: Sequence[Symbol], outputs: Sequence[Spec]
-) -> tuple[DType, list[Symbol]]:
+) -> list[Symbol]:
     """Our kernels widen their inputs as needed, and TensorFlow's take one dtype."""
     selectors = {"x"} if kernel.name in _COUNTS else _SELECTORS
     kept = {place for place, name in enumerate(kernel.input_names) if name in selectors}
@@ -137,4 +138,4 @@ def _in_common_dtype(
     is_mixed = len(set(dtypes)) > 1 and (not outputs or "string" in dtypes)
     if is_mixed or (dtype := reduce(upcast, dtypes)) not in NATIVE[kernel.name]:
         raise NoTensorFlowOp(f"TensorFlow has no {kernel.name} for {', '.join(dtypes)}")
-    return dtype, [x if place in kept else script.cast(x, dtype) for place, x in enumerate(inputs)]
+    return [x if place in kept else script.cast(x, dtype) for place, x in enumerate(inputs)]
