@@ -162,3 +162,21 @@ def test_a_disposed_model_says_so():
     model.dispose()
     with pytest.raises(ValueError, match="disposed"):
         model.predict([[1, 2]])
+
+
+def test_a_name_from_tfjs_is_answered_with_the_python_one():
+    graph = Graph()
+    graph.Neg(graph.input("x"))
+    with pytest.raises(AttributeError, match=r"in Python it is GraphModel\.execute"):
+        graph.load().executeAsync([1])
+
+
+def test_sizes_after_a_search_follow_what_each_call_finds():
+    graph = Graph()
+    found = graph.Where(graph.Greater(graph.input("x"), 0.0))
+    graph.Fill(graph.Mul(graph.Shape(found), np.int32([1, 2])), 7.0)
+    model = graph.load()
+    for values, count in [([1, 1, 0], 2), ([0, 1, 0], 1), ([0, 1, 1], 2)]:
+        filled = model.predict(values)
+        assert filled.array() == [[7, 7]] * count
+        filled.dispose()

@@ -93,3 +93,12 @@ def test_the_table_of_tensorflow_ops_agrees_with_the_kernels(op):
     fields = {f.name for f in op.operands + op.attributes if not isinstance(f, ResultCount)}
     assert set(kernel.attr_names) - kernel.attr_defaults.keys() <= fields <= set(kernel.attr_names)
     assert len(op.layout(len(kernel.input_names))) == len(kernel.input_names) + len(op.operands)
+
+
+def test_only_n_grams_are_joined_as_text():
+    graph = Graph()
+    pieces = graph.input("pieces", [None], "string")
+    pairs = graph.StringNGrams(pieces, np.int32([0, 3]), ngram_widths=[2])
+    graph.ConcatV2(pairs, pieces, 0)
+    joined = graph.load().predict(np.array([b"\xc3", b"\xa9", b"a"], object))
+    assert joined.data().tolist() == ["é".encode(), "\ufffda".encode(), b"\xc3", b"\xa9", b"a"]

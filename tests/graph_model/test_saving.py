@@ -16,13 +16,9 @@ def reloaded(model, inputs=None):
 
 
 def listed(result):
-    return (
-        list(result.values())
-        if isinstance(result, dict)
-        else [result]
-        if isinstance(result, tf.Tensor)
-        else result
-    )
+    if isinstance(result, dict):
+        return list(result.values())
+    return [result] if isinstance(result, tf.Tensor) else result
 
 
 @pytest.mark.parametrize("name", FUNCTIONS)
@@ -88,3 +84,11 @@ def test_a_graph_model_is_saved_as_it_was_loaded(tmp_path):
     model = tf.load_model(tmp_path)
     assert model.metadata == {"a": 1, "b": 2}
     assert model.predict([1, 1]).array() == [np.float16(0.1), 3]
+
+
+def test_a_model_keeps_its_labels_when_it_becomes_a_graph():
+    layers = tf.sequential([tf.layers.dense(units=2, input_shape=[3])])
+    files = layers.save({}, metadata={"labels": ["no", "yes"]})
+    graph = reloaded(tf.load_model({**files, "metadata.json": b"{}"}))
+    assert graph.metadata == {"labels": ["no", "yes"]}
+    assert graph.side_files == {"metadata.json": b"{}"}

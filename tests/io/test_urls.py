@@ -166,3 +166,11 @@ def test_saving_to_a_url_posts_the_form_of_tfjs(serve):
 def test_a_table_may_be_at_a_url(serve):
     url = serve({"t.csv": b"a,b\n1,x\n"}).url + "t.csv"
     assert tf.data.csv(url).to_array() == [{"a": 1, "b": "x"}]
+
+
+def test_a_loader_takes_the_options_of_a_url_and_of_nothing_else(serve, tmp_path):
+    server, fractions = serve(model_files()), []
+    tf.io.read_artifacts(server.url, on_progress=fractions.append)
+    assert fractions[-1] == 1
+    with pytest.raises(TypeError, match="only a model's URL takes options, such as from_tfhub"):
+        tf.load_graph_model(tmp_path, from_tfhub=True)

@@ -7,8 +7,9 @@ import math
 import operator
 import random
 from collections.abc import Callable, Iterable, Iterator
-from typing import Any, Generic, TypeVar
+from typing import TYPE_CHECKING, Any, Generic, TypeVar
 
+from pytfjs.core.naming import missing_name
 from pytfjs.data.background import mapped_on_threads, prefetched
 from pytfjs.data.batching import stack
 from pytfjs.ops.special.seeding import numpy_generator
@@ -142,6 +143,11 @@ class Dataset(Generic[T]):
 
     def _resized(self, formula: Callable[[int], int]) -> float | None:
         return formula(self.size) if isinstance(self.size, int) else self.size
+
+    if not TYPE_CHECKING:
+
+        def __getattr__(self, name: str) -> Any:
+            raise missing_name("Dataset", name, dir(self))
 
     def __repr__(self) -> str:
         return f"Dataset(size={self.size})"

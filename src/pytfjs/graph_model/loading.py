@@ -2,15 +2,17 @@
 
 from __future__ import annotations
 
+from typing import Any
+
 from pytfjs.core.errors import ModelError
 from pytfjs.graph_model.model import GraphModel
 from pytfjs.graph_model.program import Program
 from pytfjs.io import ModelArtifacts, Source, read_artifacts
 
 
-def load_graph_model(source: Source) -> GraphModel:
-    """Load a graph model. `source` is whatever `tf.load_model` takes."""
-    return graph_model_from(read_artifacts(source))
+def load_graph_model(source: Source, **options: Any) -> GraphModel:
+    """Load a graph model. `source` and the options are those of `tf.load_model`."""
+    return graph_model_from(read_artifacts(source, **options))
 
 
 def graph_model_from(artifacts: ModelArtifacts) -> GraphModel:

@@ -12,6 +12,7 @@ import numpy as np
 from pytfjs.core.backend import to_host
 from pytfjs.core.cache import BoundedCache
 from pytfjs.core.errors import ModelError
+from pytfjs.core.naming import missing_name
 from pytfjs.engine.state import eagerly
 from pytfjs.engine.tensor import Tensor, data_of, from_host
 from pytfjs.engine.variable import Variable
@@ -126,6 +127,11 @@ class GraphModel:
     def metadata(self) -> Any:
         """The file's `userDefinedMetadata`."""
         return self.artifacts.fields.get("userDefinedMetadata")
+
+    @property
+    def side_files(self) -> dict[str, bytes]:
+        """The content of the files that lay beside the model, such as its labels."""
+        return self.artifacts.side_files
 
     def predict(self, inputs: Any) -> Any:
         """Run the model on one input, a list of them in order, or a dict of them by name.
@@ -248,6 +254,11 @@ class GraphModel:
         self._program = Program({})
         self.artifacts = dataclasses.replace(self.artifacts, weights={})
         self._is_disposed = True
+
+    if not TYPE_CHECKING:
+
+        def __getattr__(self, name: str) -> Any:
+            raise missing_name("GraphModel", name, dir(self))
 
     def __reduce__(self) -> tuple[Any, ...]:
         return GraphModel, (self.artifacts, self._variables)

@@ -62,7 +62,7 @@ class _Stage:
 
     def _preload(self, step: Step) -> bool:
         """Most nodes of a graph are weights, which need not be fetched at each call."""
-        is_weight = step.is_known and step.node.op == "Const" and not step.after
+        is_weight = step.is_known and not (step.inputs or step.after)
         if is_weight:
             self._plan.run_steps([step], self._weights)
         return is_weight

@@ -11,9 +11,11 @@ from typing import TYPE_CHECKING, Any, NamedTuple, TypeAlias, TypeVar
 
 import numpy as np
 
+from pytfjs.core.backend import to_host
+from pytfjs.core.dtypes import HostArray
 from pytfjs.core.errors import ModelError
 from pytfjs.engine.convert import as_tensor
-from pytfjs.engine.tensor import Tensor
+from pytfjs.engine.tensor import Tensor, data_of
 from pytfjs.graph_model.attributes import PartialShape
 from pytfjs.graph_model.topology import Node
 
@@ -68,20 +70,38 @@ BUILT_IN: dict[str, Binder] = {}
 REGISTERED: dict[str, Binder] = {}
 
 
+def _values(tensor: Tensor) -> HostArray:
+    """Only to be read. `np.asarray` would enforce that, and take longer than the reading."""
+    return to_host(data_of(tensor))
+
+
+def _read_ints(tensor: Tensor) -> Ints:
+    return tuple(_values(tensor).astype(np.int32).ravel().tolist())
+
+
+def _read_int(tensor: Tensor) -> int:
+    return int(_values(tensor).item())
+
+
+def _read_pairs(tensor: Tensor) -> Pairs:
+    sizes = _read_ints(tensor)
+    return tuple(zip(sizes[::2], sizes[1::2], strict=True))
+
+
 def _read_shape(tensor: Tensor) -> PartialShape:
     """A scalar stands for an unknown rank."""
-    sizes = np.asarray(tensor).tolist()
+    sizes = _read_ints(tensor)
     return tuple([None if size < 0 else size for size in sizes]) if tensor.rank else None
 
 
 READERS: dict[str, Reader] = {
     "PartialShape": _read_shape,
     "bool": bool,
-    "int": int,
-    "Position": lambda tensor: tensor if tensor.is_traced else int(tensor),
+    "int": _read_int,
+    "Position": lambda tensor: tensor if tensor.is_traced else _read_int(tensor),
     "float": Tensor.item,
-    "Ints": lambda tensor: tuple(np.asarray(tensor, np.int32).reshape(-1).tolist()),
-    "Pairs": lambda tensor: tuple(map(tuple, np.asarray(tensor, np.int32).reshape(-1, 2).tolist())),
+    "Ints": _read_ints,
+    "Pairs": _read_pairs,
 }
 
 

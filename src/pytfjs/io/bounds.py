@@ -12,7 +12,7 @@ class Limits:
     """What a model may ask for. Each is far above real models; assign to `tf.io.limits` to raise.
 
     >>> tf.io.limits.loop_iterations
-    1000000
+    200000
     """
 
     json_bytes: int = 256 << 20
@@ -30,8 +30,8 @@ class Limits:
     """Nodes of a graph model or layer calls of a layers model."""
     nesting: int = 32
     """Models within models, or functions that call functions."""
-    loop_iterations: int = 1_000_000
-    """Rounds of one loop of a graph model."""
+    loop_iterations: int = 200_000
+    """Rounds of a graph model's loop and those within it. An endless one fails in seconds."""
 
     def check(self, limit: str, amount: int, subject: str) -> None:
         """Refuse an `amount` above the limit of that name. `subject` starts with the file."""

@@ -19,14 +19,18 @@ from pytfjs.io.bounds import limits
 from pytfjs.io.decoding import decode
 from pytfjs.io.files import Location, impostor, parse_json, read_text_file
 from pytfjs.io.manifest import Group, WeightSpec, parse_manifest
-from pytfjs.io.sources import Source, locate
+from pytfjs.io.sources import Source, locate, with_options
 
 # A save may remove the shards that a load is about to read. The load then starts again.
 MAX_RESTARTS = 20
 
 
-def read_artifacts(source: Source) -> ModelArtifacts:
-    """Read a model's JSON and decode its weights, without building the model."""
+def read_artifacts(source: Source, **options: Any) -> ModelArtifacts:
+    """Read a model's JSON and decode its weights, without building the model.
+
+    The options are those of `tf.io.http`, for a source that is a URL.
+    """
+    source = with_options(source, options)
     if isinstance(source, ModelArtifacts):
         return source
     restarts = 0

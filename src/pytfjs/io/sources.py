@@ -23,6 +23,15 @@ Source: TypeAlias = (
 MEMORY = "<memory>"
 
 
+def with_options(source: Source, options: Mapping[str, Any]) -> Source:
+    """A loader's keyword arguments, which are those of `tf.io.http`, applied to its source."""
+    if not options:
+        return source
+    if not (isinstance(source, str) and is_url(source)):
+        raise TypeError(f"only a model's URL takes options, such as {', '.join(options)}")
+    return Http(source, **options)
+
+
 @contextmanager
 def locate(source: Source) -> Iterator[Location]:
     # Zips and URLs are imported when met, since a plain model should not wait for their libraries.

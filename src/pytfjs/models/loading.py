@@ -17,13 +17,14 @@ if TYPE_CHECKING:
 Model: TypeAlias = "GraphModel | LayersModel"
 
 
-def load_model(source: Source, custom_objects: Mapping[str, Any] | None = None) -> Model:
+def load_model(source: Source, custom_objects: Mapping[str, Any] | None = None, **options: Any) -> Model:
     """Load a graph model or a layers model, whichever `source` holds.
 
     `source` is a JSON file, a folder, a zip, a URL or memory. `custom_objects` gives a layers
-    model your own classes and functions, by name. Any fault in the files is a `ModelError`.
+    model your own classes and functions, by name. A URL also takes the options of `tf.io.http`.
+    Any fault in the files is a `ModelError`.
     """
-    artifacts = read_artifacts(source)
+    artifacts = read_artifacts(source, **options)
     if artifacts.kind == "graph":
         from pytfjs.graph_model.loading import graph_model_from
 

@@ -19,6 +19,7 @@ from pytfjs.graph_model.signature import TensorInfo
 from pytfjs.io import ModelArtifacts
 
 MAX_UNROLLED = 1024
+_OF_THE_GRAPH = ("signature", "structuredOutputKeys")
 
 
 def graph_artifacts(model: Any, inputs: Any = None) -> ModelArtifacts:
@@ -43,15 +44,22 @@ def graph_artifacts(model: Any, inputs: Any = None) -> ModelArtifacts:
     signature = writer.write([i.name for i in infos], keys or [f"output_{n}" for n in range(count)])
     fuse_products(writer.nodes, writer.weights)
 
-    fields: dict[str, Any] = {"signature": signature}
-    if keys:
-        fields["userDefinedMetadata"] = {"structuredOutputKeys": list(keys)}
+    metadata = _metadata_of(model) | ({"structuredOutputKeys": list(keys)} if keys else {})
+    fields = {"signature": signature} | ({"userDefinedMetadata": metadata} if metadata else {})
     topology = {
         "node": list(writer.nodes.values()),
         "library": {"function": writer.functions},
         "versions": {"producer": 1},
     }
-    return ModelArtifacts("graph", topology, writer.weights, fields=fields)
+    side_files = dict(getattr(model, "side_files", {}))
+    return ModelArtifacts("graph", topology, writer.weights, fields=fields, side_files=side_files)
+
+
+def _metadata_of(model: Any) -> dict[str, Any]:
+    """What a model was saved with, such as its labels, less what describes its old graph."""
+    metadata = getattr(model, "metadata", None)
+    entries = metadata.items() if isinstance(metadata, dict) else ()
+    return {key: value for key, value in entries if key not in _OF_THE_GRAPH}
 
 
 def _trace(function: Callable[..., Any], specs: Sequence[PartialSpec]) -> FreeGraph:

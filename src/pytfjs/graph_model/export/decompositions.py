@@ -86,7 +86,7 @@ def _elu_grad(dy: Tensor, y: Tensor) -> Tensor:
 
 @_rule("ValidText")
 def _valid_text(x: Tensor) -> Tensor:
-    return x  # the concatenation before it does this in TF.js
+    return x  # the concatenation after it does this in TF.js
 
 
 @_rule("LogicalXor")
