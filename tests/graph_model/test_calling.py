@@ -3,6 +3,9 @@
 import pickle
 from concurrent.futures import ThreadPoolExecutor
 
+import gc
+import weakref
+
 import numpy as np
 import pytest
 from graph_support import Graph, floats, shape_attribute
@@ -180,3 +183,19 @@ def test_sizes_after_a_search_follow_what_each_call_finds():
         filled = model.predict(values)
         assert filled.array() == [[7, 7]] * count
         filled.dispose()
+
+
+def test_a_dropped_model_frees_its_weights_without_the_collector():
+    graph = Graph()
+    double = graph.function("double", ["v"], lambda g, v: [g.AddV2(v, v)])
+    product = graph.MatMul(graph.input("x"), graph.constant(np.ones([2, 2], "f"), name="w"))
+    graph.PartitionedCall(product, f=double)
+    model = graph.load()
+    assert model.predict([[1, 2]]).array() == [[6, 6]]
+    weight = weakref.ref(model.weights["w"])
+    gc.disable()
+    try:
+        del model
+        assert weight() is None
+    finally:
+        gc.enable()

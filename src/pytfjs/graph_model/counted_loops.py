@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from functools import partial
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from pytfjs.engine.dispatch import run
@@ -66,10 +67,9 @@ class CountedLoop:
     """A loop that runs while some counters, which each round raises by 1, are below limits."""
 
     def __init__(self, body: Plan, limits: dict[int, int | Tensor]) -> None:
-        self._body = body
         # By a counter's position: its limit, or the position of that.
         self._limits = limits
-        self._compiled = jit(self._scan)
+        self._compiled = jit(partial(_scan, body))
         self._is_possible = True
 
     @staticmethod
@@ -129,25 +129,25 @@ class CountedLoop:
                 results[position] = target.with_items(indices, rows)
         return results
 
-    def _scan(self, count: int, values: list[Any]) -> Any:
-        body = self._body
-        changing = [i for i, ref in enumerate(body.arguments) if body.schedule.results[i] != ref]
 
-        def one_round(carry: dict[int, Tensor], _: None) -> Any:
-            lists = {i: _TracedList(v) for i, v in enumerate(values) if isinstance(v, _Rows)}
-            arguments = [carry.get(position, value) for position, value in enumerate(values)]
-            for position, items in lists.items():
-                is_array = values[position].is_array
-                arguments[position] = TensorArray(items, True) if is_array else items  # type: ignore[arg-type]
-            results = body(arguments)
-            if any(results[position] is not arguments[position] for position in lists):
-                raise ValueError("the loop swaps its lists")
-            counters = {carry[i].id: i for i in carry if _counts_up(i, body)}
-            written = {i: items.written(counters) for i, items in lists.items() if items.write}
-            return {position: results[position] for position in carry}, written
+def _scan(body: Plan, count: int, values: list[Any]) -> Any:
+    changing = [i for i, ref in enumerate(body.arguments) if body.schedule.results[i] != ref]
 
-        carry = {i: values[i] for i in changing if isinstance(values[i], Tensor)}
-        return scan(one_round, carry, length=count)
+    def one_round(carry: dict[int, Tensor], _: None) -> Any:
+        lists = {i: _TracedList(v) for i, v in enumerate(values) if isinstance(v, _Rows)}
+        arguments = [carry.get(position, value) for position, value in enumerate(values)]
+        for position, items in lists.items():
+            is_array = values[position].is_array
+            arguments[position] = TensorArray(items, True) if is_array else items  # type: ignore[arg-type]
+        results = body(arguments)
+        if any(results[position] is not arguments[position] for position in lists):
+            raise ValueError("the loop swaps its lists")
+        counters = {carry[i].id: i for i in carry if _counts_up(i, body)}
+        written = {i: items.written(counters) for i, items in lists.items() if items.write}
+        return {position: results[position] for position in carry}, written
+
+    carry = {i: values[i] for i in changing if isinstance(values[i], Tensor)}
+    return scan(one_round, carry, length=count)
 
 
 def _is_number(value: Any) -> bool:

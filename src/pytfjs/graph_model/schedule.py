@@ -63,7 +63,7 @@ class Schedule:
         fixed: Mapping[str, Operation],
         is_nested: bool,
     ) -> None:
-        self._nodes, self._operation_of, self._fixed = function.nodes, operation_of, fixed
+        self._nodes, self._fixed = function.nodes, fixed
         self._fed = {ref for ref in function.arguments if ref.node not in fixed}
         self._fed_nodes = {ref.node for ref in function.arguments}
         self.is_nested = is_nested
@@ -74,7 +74,8 @@ class Schedule:
         # The varying values that each compiled phase takes anyway.
         self._taken: set[tuple[int, Ref]] = set()
         roots = [ref.node for ref in function.results if ref not in self._fed]
-        order = [self._steps[name] for name in in_order(roots, self._visit)]
+        names = in_order(roots, lambda name: self._visit(name, operation_of))
+        order = [self._steps[name] for name in names]
         for step in order:
             self._simplify(step)
         self.results = [self._aliases.get(ref, ref) for ref in function.results]
@@ -86,12 +87,12 @@ class Schedule:
     def source(self, ref: Ref) -> Step:
         return self._argument if ref in self._fed else self._steps[ref.node]
 
-    def _visit(self, name: str) -> list[str]:
+    def _visit(self, name: str, operation_of: Callable[[Node], Operation]) -> list[str]:
         node = self._nodes[name]
         if name in self._fixed:
             step = Step(node, self._fixed[name], [], [])
         else:
-            node, operation = fold_dilation(node, self._nodes, self._fed_nodes, self._operation_of)
+            node, operation = fold_dilation(node, self._nodes, self._fed_nodes, operation_of)
             after = [Ref(other, CONTROL) for other in node.after if other not in self._fed_nodes]
             step = Step(node, operation, list(node.inputs), after)
         self._steps[name] = step

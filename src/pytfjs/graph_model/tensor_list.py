@@ -85,10 +85,12 @@ class TensorList:
         order, item = self.written.get(index, (self.writes, None))
         if item is not None and order < self.writes:
             return item
-        if self.rows is not None and index < len(self.rows):
-            # With the index as a tensor, all rows share one kernel.
-            return run("GatherV2", self.rows, integers(index))
-        return self._zeros(self._element_shape(hint))
+        if self.rows is None or index >= len(self.rows):
+            return self._zeros(self._element_shape(hint))
+        if len(self.rows) == 1:
+            return run("Reshape", self.rows, shape=self.rows.shape[1:])  # which copies nothing
+        # With the index as a tensor, all rows share one kernel.
+        return run("GatherV2", self.rows, integers(index))
 
     def only_rows(self) -> Tensor | None:
         """All the elements, if they are one tensor's rows."""
@@ -100,6 +102,8 @@ class TensorList:
         if rows is not None and tuple(indices) == tuple(range(self.size)):
             return rows
         items = [self.item(index, hint) for index in indices]
+        if len(items) == 1:
+            return run("ExpandDims", items[0], dim=0)
         return run("Pack", *items) if items else self._zeros((0, *self._element_shape(hint)))
 
     def joined(self, hint: PartialShape = None) -> list[Tensor]:
