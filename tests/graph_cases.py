@@ -21,7 +21,10 @@ def saved(*shapes):
 def examples(shapes):
     """Two calls, with other free sizes than any that saving tries."""
     return [
-        [normal(*[free[a] if n is None else n for a, n in enumerate(s)], seed=i) for i, s in enumerate(shapes)]
+        [
+            normal(*[free[a] if n is None else n for a, n in enumerate(s)], seed=i)
+            for i, s in enumerate(shapes)
+        ]
         for free in ([1, 8, 9], [2, 11, 6])
     ]
 
@@ -40,7 +43,12 @@ def sizes_that_follow_the_input(x):
     restored = tf.image.resize_bilinear(small, [height, width]) + tf.ones([batch, 1, width, 1])
     doubled = tf.image.resize_nearest_neighbor(small, [2 * n for n in small.shape[1:3]])
     ramp = tf.range(0, width) / (height * width)
-    return restored[:, 1:-1], tf.reshape(doubled, [batch, -1]), ramp, tf.slice(x, 0, [1, height - 2])
+    return (
+        restored[:, 1:-1],
+        tf.reshape(doubled, [batch, -1]),
+        ramp,
+        tf.slice(x, 0, [1, height - 2]),
+    )
 
 
 @saved(ROWS, [None, 2])
@@ -54,7 +62,9 @@ def windows_that_tfjs_lacks(x):
     return [
         tf.conv2d(first, FILTER, [2, 1], "same", "NCHW"),
         tf.conv2d(x, FILTER, 1, 2),
-        tf.run_kernel("Conv2D", {"x": x, "filter": FILTER}, {"strides": 2, "pad": "valid", "dilations": 2}),
+        tf.run_kernel(
+            "Conv2D", {"x": x, "filter": FILTER}, {"strides": 2, "pad": "valid", "dilations": 2}
+        ),
         tf.avg_pool(x, 3, 1, 1),
         tf.max_pool(x - 9, 3, 1, 1),
     ]

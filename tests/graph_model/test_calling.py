@@ -1,10 +1,9 @@
 """Inputs, outputs and signatures."""
 
-import pickle
-from concurrent.futures import ThreadPoolExecutor
-
 import gc
+import pickle
 import weakref
+from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 import pytest

@@ -17,7 +17,9 @@ if TYPE_CHECKING:
 Model: TypeAlias = "GraphModel | LayersModel"
 
 
-def load_model(source: Source, custom_objects: Mapping[str, Any] | None = None, **options: Any) -> Model:
+def load_model(
+    source: Source, custom_objects: Mapping[str, Any] | None = None, **options: Any
+) -> Model:
     """Load a graph model or a layers model, whichever `source` holds.
 
     `source` is a JSON file, a folder, a zip, a URL or memory. `custom_objects` gives a layers

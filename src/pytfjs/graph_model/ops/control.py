@@ -120,7 +120,8 @@ def while_loop(node: Node, program: Program) -> Operation:
     is_endless = _never_changes(test.usual, step.usual)
     counted = CountedLoop.recognize(test.usual, step.usual)
 
-    def loop(*values: Any) -> Sequence[Any]:
+    def loop(*inputs: Any) -> Sequence[Any]:
+        values: Sequence[Any] = inputs
         run_test, run_step = test.plan_for(values), step.plan_for(values)
         with _rounds.within(node):
             if counted and run_step is step.usual and (rounds := counted.rounds(values)):
