@@ -19,6 +19,7 @@ WITHOUT_GRADIENT = {
     "it has no inputs": "Fill LinSpace Range RotatedPositions",
     "ops give it plain numbers": "RandomGamma RandomNormal RandomUniform TruncatedNormal",
     "its scores come from a greedy choice, as in TensorFlow": "NonMaxSuppressionV5",
+    "its code is the user's, who gives it one with custom_grad": "GPGPUProgram",
 }
 
 
