@@ -12,6 +12,8 @@ from pytfjs.kernels.tensorflow_ops_fields import ResultCount
 
 ROW = floats(1, 2, 3, 4).reshape(1, 1, 4, 1)
 FIRST = {"data_format": "NCHW", "padding": "VALID"}
+CHANNELS = ROW.reshape(1, 1, 1, 4)
+POINTWISE = {"strides": [1, 1, 1, 1], "padding": "VALID"}
 SQUARE = floats([1, 2], [3, 4])
 CASES = [
     ("Select", [[True, False], SQUARE, -SQUARE], {}, [[1, 2], [-3, -4]]),
@@ -31,6 +33,8 @@ CASES = [
         {"epsilon": 0.0},
         [[[[-1], [3]]]],
     ),
+    ("Conv2D", [CHANNELS, CHANNELS.reshape(1, 1, 2, 2)], POINTWISE, [[[[7, 22]]]]),
+    ("Conv2D", [CHANNELS[..., :2], CHANNELS], POINTWISE, [[[[1, 2, 6, 8]]]]),
     ("LeakyRelu", [floats(-1)], {"alpha": {"f": "Infinity"}}, [-np.inf]),
     ("Cast", [floats(1.5)], {"DstT": {"type": 3}}, [1]),
     ("MirrorPad", [floats(1, 2), [[1, 0]]], {"mode": {"s": list(b"SYMMETRIC")}}, [1, 1, 2]),

@@ -142,3 +142,8 @@ def test_a_limit_says_how_to_raise_it(write_model, monkeypatch):
     monkeypatch.setattr(tf.io.limits, "weight_bytes", 7)
     with pytest.raises(tf.ModelError, match=r"raise tf\.io\.limits\.weight_bytes"):
         tf.load_model(write_model([spec()], bytes(8)))
+
+
+def test_the_converters_unsigned_constants_become_int32(write_model):
+    weight = tf.io.load_weights(write_model([spec(dtype="uint8")], b"\1\xff"))["w"]
+    assert (weight.dtype, weight.array()) == ("int32", [1, 255])

@@ -115,6 +115,11 @@ def _parse_spec(entry: Any, file: str) -> WeightSpec:
     shape, dtype = entry.get("shape"), entry.get("dtype")
     if not _is_shape(shape):
         raise ModelError(f"{subject} has the impossible shape {reprlib.repr(shape)}")
+    if dtype in ("uint8", "uint16") and "quantization" not in entry:
+        # The converter writes such constants as they are, though TF.js then refuses them.
+        return WeightSpec(
+            entry["name"], tuple(map(int, entry["shape"])), "int32", Quantization(dtype)
+        )
     if not isinstance(dtype, str) or dtype not in NUMPY_DTYPES:
         raise ModelError(
             f"{subject} has dtype {reprlib.repr(dtype)}, not one of {', '.join(NUMPY_DTYPES)}"

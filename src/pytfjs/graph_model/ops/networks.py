@@ -5,7 +5,7 @@ from __future__ import annotations
 import dataclasses
 import functools
 from collections.abc import Callable
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from pytfjs.core.errors import ModelError
 from pytfjs.engine.dispatch import run
@@ -15,7 +15,7 @@ from pytfjs.graph_model.registry import Operation, Role, binder, check_inputs, g
 from pytfjs.graph_model.topology import Node
 from pytfjs.kernels.tensorflow_ops import OPS
 from pytfjs.kernels.tensorflow_ops_fields import is_channels_first
-from pytfjs.ops import nn
+from pytfjs.ops import basic, nn
 
 if TYPE_CHECKING:
     from pytfjs.graph_model.program import Program
@@ -84,8 +84,8 @@ def _finish(node: Node, name: str) -> tuple[Callable[..., Tensor], int]:
     raise ModelError(f"{node} has the unknown fused op {name!r}")
 
 
-@binder(*PRODUCTS)
-def fused_product(node: Node, _: Program) -> Operation:
+@binder("Conv2D", *PRODUCTS)
+def product(node: Node, _: Program) -> Operation:
     return product_operation(node)
 
 
@@ -95,16 +95,34 @@ def product_operation(node: Node) -> Operation:
     parts = [_finish(node, name) for name in names if name.lower() not in ("", "noop", "linear")]
     count = 2 + sum(taken for _, taken in parts)
     check_inputs(node, count, count)
+    op = PRODUCTS.get(node.op, node.op)
     unfused = dataclasses.replace(node, inputs=node.inputs[:2])
-    product = kernel_operation(OPS[PRODUCTS.get(node.op, node.op)], unfused).function
+    multiply = kernel_operation(OPS[op], unfused).function
+    if op == "Conv2D":
+        multiply = functools.partial(_convolve_groups, multiply, unfused)
 
     def function(a: Tensor, b: Tensor, *arguments: Tensor) -> Tensor:
-        y: Tensor = product(a, b)
+        y: Tensor = multiply(a, b)
         for part, taken in parts:
             y, arguments = part(y, *arguments[:taken]), arguments[taken:]
         return y
 
     return Operation(function, Role.HEAVY)
+
+
+def _convolve_groups(convolve: Callable[..., Any], node: Node, x: Tensor, filter: Tensor) -> Any:
+    """In TensorFlow, a filter may take only one group of the channels. TF.js refuses that."""
+    axis = 1 if is_channels_first(node.attrs) else -1
+    if (x.rank, filter.rank) != (4, 4) or not 0 < filter.shape[2] < x.shape[axis]:
+        return convolve(x, filter)
+    groups, rest = divmod(x.shape[axis], filter.shape[2])
+    if rest or filter.shape[3] % groups:
+        raise ValueError("the channels and the filters must fall into equal groups")
+    if filter.shape[2] == 1:
+        depthwise = kernel_operation(OPS["DepthwiseConv2dNative"], node).function
+        return depthwise(x, basic.reshape(filter, (*filter.shape[:2], groups, -1)))
+    parts = map(convolve, basic.split(x, groups, axis), basic.split(filter, groups, -1))
+    return basic.concat(list(parts), axis)
 
 
 @graph_op("Conv1D", role=Role.HEAVY)
