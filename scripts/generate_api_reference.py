@@ -72,7 +72,7 @@ def sections() -> dict[str, tuple[str, str, Entries]]:
 def docstring(value: Any) -> str:
     """With its examples fenced. A class does not inherit one."""
     text = inspect.cleandoc(value.__doc__ or "")
-    return re.sub(r"^>>> .*(\n.+)*", r"```pycon\n\g<0>\n```", text, flags=re.MULTILINE)
+    return re.sub(r"^>>> .*(\n.+)*", r"```python-console\n\g<0>\n```", text, flags=re.MULTILINE)
 
 
 def default(value: Any) -> str:
