@@ -4,10 +4,12 @@ import os
 import subprocess
 import sys
 import textwrap
+from pathlib import Path
 
 import pytest
 
 PRELUDE = """
+import os
 import numpy as np
 import pytfjs as tf
 
@@ -72,7 +74,7 @@ def test_child_processes_work_after_first_use(output_of, method):
 @linux_only
 def test_a_fork_while_another_thread_compiles_leaves_the_child_working(output_of, tmp_path):
     program = """
-        import os, threading
+        import threading
         tf.exp(x)  # Python itself cannot fork in the middle of an import
         compiling = threading.Thread(target=answer)
         compiling.start()
@@ -102,7 +104,7 @@ def test_idle_workers_sleep(output_of):
 @linux_only
 def test_ctrl_c_interrupts_a_call_that_would_take_hours(output_of):
     program = """
-        import os, signal, threading
+        import signal, threading
         signal.signal(signal.SIGINT, signal.default_int_handler)  # a background job ignores it
         big = tf.tensor(np.eye(2048, dtype=np.float32))
         endless = tf.jit(lambda a: tf.scan(lambda a, _: (a @ big, None), a, length=100_000)[0])
@@ -136,3 +138,36 @@ def test_denormals_are_flushed_in_kernels_but_not_in_the_caller(output_of):
         print((tf.tensor(tiny) * 1e-10).numpy().max(), (tiny * np.float32(1e-10)).max() > 0)
     """
     assert output_of(program) == "0.0 True"
+
+
+def test_exit_does_not_wait_for_a_thread_that_is_still_predicting(output_of):
+    program = """
+        import itertools, threading
+        answer()
+        threading.Thread(target=lambda: all(map(answer, itertools.count())), daemon=True).start()
+        print(len(answer()))
+    """
+    assert output_of(program) == str(256 * 256 * 4)
+
+
+@linux_only
+@pytest.mark.parametrize(
+    ("times", "action"),
+    [
+        (100_000, "model.predict(digit).numpy()"),
+        (1000, "tf.load_model(DEMO).predict(digit)"),
+        (1000, "shift(np.ones((600 + number, 40), np.float32))"),
+    ],
+)
+def test_memory_stays_flat(output_of, times, action):
+    program = f"""
+        DEMO = {str(Path(__file__).parents[2] / "examples" / "digits")!r}
+        model, shift = tf.load_model(DEMO), tf.jit(lambda x: x - x[0])
+        digit = np.zeros((1, *model.inputs[0].shape[1:]), np.float32)
+        for number in range({times}):
+            {action}
+            if number in ({times} // 4, {times} - 1):
+                print(int(open("/proc/self/statm").read().split()[1]) * os.sysconf("SC_PAGESIZE"))
+    """
+    early, late = map(int, output_of(program, PYTFJS_THREADS="1").split())
+    assert late - early < 16 * 2**20
