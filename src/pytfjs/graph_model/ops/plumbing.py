@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import logging
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -65,6 +64,8 @@ def fake_quantize(x: Tensor, *_: Tensor) -> Tensor:
 
 @graph_op("Print", role=Role.HOST, has_effect=True)
 def log_values(x: Tensor, *data: Tensor, message: str = "", summarize: int = 3) -> Tensor:
+    import logging  # few graphs print, and importing it would delay every first result
+
     shown = [tensor.data()[:summarize].tolist() for tensor in data if not tensor.is_traced]
     logging.getLogger("pytfjs").info("%r %r", message, shown)
     return x
