@@ -9,7 +9,7 @@ from pytfjs.compiler.index import Index
 from pytfjs.compiler.language import compute
 from pytfjs.compiler.reductions import outermost_reductions
 from pytfjs.compiler.scalar import Scalar, const, is_const, reduction
-from pytfjs.compiler.terms import Rewriter, Substitution, Term, walk
+from pytfjs.compiler.terms import Substitution, Term, replaced, walk
 
 
 def is_constant(term: Term) -> bool:
@@ -59,7 +59,7 @@ def fold_scale_into_weights(array: Array) -> None:
     if operations > 1 or not is_const(scale, 1):
         folded = reduction("dot", contraction.attr.over, values, weights * _stored(scale, axes))
         folded = folded if is_const(shift, 0) else folded + _stored(shift, axes)
-        array.recipe = Formula(axes, Rewriter(lambda term: term, {top: folded})(body))
+        array.recipe = Formula(axes, replaced({top: folded})(body))
 
 
 def put_depth_last(array: Array, lanes: int) -> None:
@@ -71,7 +71,7 @@ def put_depth_last(array: Array, lanes: int) -> None:
     axes, over, weights = array.recipe.axes, contraction.attr.over, contraction.args[1]
     if 1 < axes[-1].extent < lanes <= over[-1].extent and weights.variables <= {axes[-1], *over}:
         moved = {weights: _copy_of(weights, (axes[-1], *over))}
-        array.recipe = Formula(axes, Rewriter(lambda term: term, moved)(array.recipe.body))
+        array.recipe = Formula(axes, replaced(moved)(array.recipe.body))
 
 
 def _stored(value: Scalar, axes: Sequence[Index]) -> Scalar:

@@ -10,7 +10,7 @@ from pytfjs.compiler.arrays import Array, Formula
 from pytfjs.compiler.index import Index
 from pytfjs.compiler.language import compute, reduce_over
 from pytfjs.compiler.scalar import Scalar, accumulate
-from pytfjs.compiler.terms import Rewriter, Substitution, Term, walk
+from pytfjs.compiler.terms import Substitution, Term, replaced, walk
 
 
 def outermost_reductions(roots: Iterable[Term]) -> list[Scalar]:
@@ -55,7 +55,7 @@ def split_long_reductions(array: Array, block_size: Callable[[Scalar], int]) -> 
                 if term.op == "load":
                     split_long_reductions(term.attr, block_size)
     if shorter:
-        array.recipe = Formula(recipe.axes, Rewriter(lambda term: term, shorter)(recipe.body))
+        array.recipe = Formula(recipe.axes, replaced(shorter)(recipe.body))
         split_long_reductions(array, block_size)
 
 

@@ -90,6 +90,11 @@ class Rewriter:
         return cast(T, result)
 
 
+def replaced(replacements: Mapping[Any, Term]) -> Rewriter:
+    """Puts other terms in the place of some, wherever those occur."""
+    return Rewriter(lambda term: term, replacements)
+
+
 class Substitution:
     """Replaces variables, all at once, skipping the terms that have none of them."""
 

@@ -11,7 +11,7 @@ from pytfjs.compiler.index import Index, as_index, unravel
 from pytfjs.compiler.language import compute
 from pytfjs.compiler.reductions import outermost_reductions, steps_of
 from pytfjs.compiler.scalar import Scalar, is_const
-from pytfjs.compiler.terms import Rewriter, Substitution, walk
+from pytfjs.compiler.terms import Substitution, replaced, walk
 
 # Below this many steps, an innermost loop is too short to hide the guards around it.
 _SHORT_LOOP = 16
@@ -81,4 +81,4 @@ def pad_before_sliding(array: Array) -> None:
             [*outer, width * depth], lambda *i: element(*i[:-1], *unravel(i[-1], (width, depth)))
         )
         read = rows[(*position[:-2], position[-2] * depth + position[-1])]
-    array.recipe = Formula(recipe.axes, Rewriter(lambda term: term, {operand: read})(recipe.body))
+    array.recipe = Formula(recipe.axes, replaced({operand: read})(recipe.body))

@@ -7,13 +7,13 @@ from dataclasses import replace
 from typing import NamedTuple
 
 from pytfjs.backends.cpu.prefetch import LINE_ELEMENTS, prefetching
-from pytfjs.backends.cpu.tiling import Panel, Tiling
+from pytfjs.backends.cpu.tiles import Panel, Tiling
 from pytfjs.compiler.index import Index, axes_of, least, ravel, variable
 from pytfjs.compiler.nest import Nest, canonical
 from pytfjs.compiler.reductions import outermost_reductions
 from pytfjs.compiler.scalar import Scalar, load
 from pytfjs.compiler.statements import Block, Slot, Store, map_terms, terms_in
-from pytfjs.compiler.terms import Rewriter, Substitution
+from pytfjs.compiler.terms import Substitution, replaced
 from pytfjs.core.shapes import ceil_div
 
 # Panels that together are no larger than this stay in the first-level cache.
@@ -61,7 +61,7 @@ def pack(nest: Nest, operand: Scalar, tiling: Tiling) -> Packed:
         outermost += (axis,)
         ahead = start + depth * width + _paced(stand_ins.turn, step, depth, width)
         packed = prefetching(packed, slot, ahead)
-    body = map_terms(nest.body, Rewriter(lambda term: term, {operand: packed}))
+    body = map_terms(nest.body, replaced({operand: packed}))
     return Packed(
         copy, body, replace(tiling, panel=stand_ins, outermost=outermost), math.prod(shape)
     )

@@ -7,73 +7,26 @@ A last, partial tile steps back and overlaps its neighbour, which needs no code 
 from __future__ import annotations
 
 import itertools
-from collections import Counter, defaultdict
-from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass, field
-from functools import partial, reduce
-from operator import and_
+from collections.abc import Mapping
 from typing import NamedTuple
 
+from pytfjs.backends.cpu.accumulators import Accumulators
 from pytfjs.backends.cpu.prefetch import tile_hints
+from pytfjs.backends.cpu.tiles import Tiling
 from pytfjs.compiler.edges import interior_of
-from pytfjs.compiler.fusion import guarded, with_guarded_reads
+from pytfjs.compiler.fusion import with_guarded_reads
 from pytfjs.compiler.index import Index, as_index, clamp, greatest, least, variable
 from pytfjs.compiler.nest import Nest
-from pytfjs.compiler.reductions import outermost_reductions
-from pytfjs.compiler.scalar import (
-    TRUE,
-    Scalar,
-    accumulate,
-    conjuncts,
-    identity_of,
-    reduction,
-    select,
-)
 from pytfjs.compiler.statements import (
-    Assign,
     Block,
     For,
     If,
     Statement,
-    local,
     map_terms,
-    terms_in,
     varying_variables,
 )
-from pytfjs.compiler.terms import Rewriter, Substitution, Term, walk
+from pytfjs.compiler.terms import Substitution
 from pytfjs.core.shapes import ceil_div
-
-
-class Panel(NamedTuple):
-    """The variables that stand for a tile's place in the address of a packed operand."""
-
-    start: Index  # along the vector axis, if the tile never stepped back
-    column: Index  # within the tile's vectors
-    turn: Index  # about how many tiles of this call have used the panel before
-
-
-@dataclass
-class Tiling:
-    # An axis of the nest, or the innermost counter of a reduction. None for scalar code.
-    vector_axis: Index | None = None
-    lanes: int = 1
-    # Elements in a tile along each axis, 1 if not given. For a counter: those of one iteration.
-    sizes: dict[Index, int] = field(default_factory=dict)
-    # Axes whose loops go around all others. Unless it is one, the vector axis's is the innermost.
-    outermost: tuple[Index, ...] = ()
-    # Counters of reductions that are written out instead of looped over.
-    unrolled: frozenset[Index] = frozenset()
-    # If neighbouring rows' windows overlap: by how many steps of the innermost counter they differ.
-    slide: int = 0
-    panel: Panel | None = None
-
-    def size(self, axis: Index) -> int:
-        return self.sizes.get(axis, 1)
-
-    def offsets(self, axis: Index) -> list[int]:
-        """Where each vector, or each scalar copy, starts within a tile."""
-        size, width = self.size(axis), self.lanes if axis is self.vector_axis else 1
-        return [min(start, size - width) for start in range(0, size, width)]
 
 
 class Tiled(NamedTuple):
@@ -129,7 +82,7 @@ class _Tile:
             return self._with_masked_end(axis, starts)
         low, high = interior_of(self._nest, axis)
         start, last = starts[axis], high - self._tiling.size(axis) + 1
-        if (low <= 0 and last >= start.high) or last - low < self._tiling.size(axis):
+        if (low, high) == (0, axis.extent - 1) or last - low < self._tiling.size(axis):
             return self._at(starts)
         inside = (start >= low) & (start <= last)
         fast = self._at(starts | {axis: clamp(start, low, last)})
@@ -163,181 +116,11 @@ class _Tile:
                 if tiling.panel:
                     places[tiling.panel.column] = offsets[-1][0] * tiling.lanes + self._lane
             copies += map_terms(self._nest.body, Substitution({**starts, **places}))
+        accumulators, along = Accumulators(tiling, self._lane), tiling.vector_axis
         if not self._nest.is_pure:
-            return self._in_turn(copies)
-        if tiling.vector_axis is not None and tiling.vector_axis in set(tiling.outermost):
-            vectors = len(tiling.offsets(tiling.vector_axis))
-            hints = tile_hints(copies, self._lane, vectors, len(copies) // vectors)
-            return (*hints, *self._with_reductions(copies))
-        return self._with_reductions(copies)
-
-    def _in_turn(self, block: Sequence[Statement]) -> Block:
-        """Reduce right before each statement, since those before it may change what it reads."""
-        result: list[Statement] = []
-        for statement in block:
-            if isinstance(statement, For | If):
-                *loops, header = self._with_reductions([statement._replace(body=())])
-                assert isinstance(header, For | If)
-                result += [*loops, header._replace(body=self._in_turn(statement.body))]
-            else:
-                result += self._with_reductions([statement])
-        return tuple(result)
-
-    def _with_reductions(self, statements: Sequence[Statement]) -> Block:
-        """The statements, after loops that leave each of their reductions in a local."""
-        groups: dict[tuple[Index, ...], list[Scalar]] = defaultdict(list)
-        for term in outermost_reductions(terms_in(statements)):
-            groups[term.attr.over].append(term)
-        if not groups:
-            return tuple(statements)
-        loops: list[Statement] = []
-        results: dict[Term, Term] = {}
-        biased = _biased_contractions(statements)
-        for over, terms in groups.items():
-            loops += self._reduce(over, terms, biased, results)
-        return (*loops, *map_terms(statements, Rewriter(lambda term: term, results)))
-
-    def _reduce(
-        self,
-        over: Sequence[Index],
-        terms: Sequence[Scalar],
-        biased: Mapping[Term, Scalar],
-        results: dict[Term, Term],
-    ) -> Iterator[Statement]:
-        tiling = self._tiling
-        is_across = over[-1] is tiling.vector_axis
-        chains = len(tiling.offsets(over[-1])) if is_across else 1
-        totals = [[local(term.dtype) for _ in range(chains)] for term in terms]
-        for term, parts in zip(terms, totals, strict=True):
-            kind = term.attr.of_parts
-            start = identity_of(kind, term.dtype)
-            if is_across:
-                results[term] = reduction(
-                    kind, (self._lane,), reduce(partial(accumulate, kind), parts)
-                )
-            elif term in biased:
-                # Starting from the bias saves adding it.
-                start, results[biased[term]] = biased[term].args[1], parts[0]
-            else:
-                results[term] = parts[0]
-            yield from (Assign(part, start) for part in parts)
-        yield from self._loops(over, terms, totals, {})
-
-    def _loops(
-        self,
-        over: Sequence[Index],
-        terms: Sequence[Scalar],
-        totals: Sequence[Sequence[Scalar]],
-        fixed: dict[Index, Index],
-    ) -> Block:
-        counter, tiling = over[0], self._tiling
-        steps = [
-            fixed | {counter: as_index(step)}
-            for step in range(counter.extent * (counter in tiling.unrolled))
-        ]
-        if len(over) == 1:
-            if counter is tiling.vector_axis:
-                return self._across_lanes(counter, terms, totals, fixed)
-            body = self._accumulate(terms, [parts[0] for parts in totals], steps or [fixed])
-        elif steps:
-            body = tuple(s for step in steps for s in self._loops(over[1:], terms, totals, step))
-        else:
-            body = self._skipping_padding(over[1:], terms, totals, fixed)
-        return body if steps else (For(counter, as_index(0), as_index(counter.extent), body),)
-
-    def _skipping_padding(
-        self,
-        inner: Sequence[Index],
-        terms: Sequence[Scalar],
-        totals: Sequence[Sequence[Scalar]],
-        fixed: dict[Index, Index],
-    ) -> Block:
-        """Jump over the inner loops where a whole tile of a contraction would add only zeros."""
-        place = Substitution(fixed)
-        guards = [
-            [part for arg in term.args if arg.op == "load" for part in conjuncts(arg.args[0])]
-            for term in terms
-            if term.attr.kind == "dot"
-        ]
-        shared = set.intersection(*map(set, guards)) if len(guards) == len(terms) else set()
-        moving = {*inner, self._lane}
-        settled = (
-            [g for g in guards[0] if g in shared and moving.isdisjoint(g.variables)]
-            if shared
-            else []
-        )
-        if not settled:
-            return self._loops(inner, terms, totals, fixed)
-        unguard = Rewriter(lambda term: term, dict.fromkeys(settled, TRUE))
-        body = self._loops(inner, [unguard(term) for term in terms], totals, fixed)
-        return (If(place(reduce(and_, settled)), body),)
-
-    def _accumulate(
-        self,
-        terms: Sequence[Scalar],
-        totals: Sequence[Scalar],
-        steps: Sequence[Mapping[Index, Index]],
-        mask: Scalar = TRUE,
-    ) -> Block:
-        places = [Substitution(step) for step in steps]
-        sums = list(zip(terms, totals, strict=True))
-        # Updates that share a load go together, so that few loads are alive at a time.
-        tiling = self._tiling
-        vectors = (
-            len(tiling.offsets(tiling.vector_axis))
-            if tiling.slide and tiling.vector_axis is not None
-            else 1
-        )
-        pairs = itertools.product(range(len(places)), range(len(sums)))
-        in_order = sorted(pairs, key=lambda pair: pair[0] + pair[1] // vectors * tiling.slide)
-        order = [(sums[number], places[step]) for step, number in in_order]
-        updates = []
-        for (term, total), place in order:
-            operands = (guarded(place(arg), mask) for arg in term.args)
-            value = accumulate(term.attr.kind, total, *operands)
-            adds_zero = term.attr.of_parts == "sum"
-            updates.append(Assign(total, value if adds_zero else select(mask, value, total)))
-        return self._with_reductions(updates)
-
-    def _across_lanes(
-        self,
-        counter: Index,
-        terms: Sequence[Scalar],
-        totals: Sequence[Sequence[Scalar]],
-        fixed: dict[Index, Index],
-    ) -> Block:
-        """Whole iterations of several vectors, then single vectors with the excess masked off."""
-        tiling, lane = self._tiling, self._lane
-        size = tiling.size(counter)
-        whole = counter.extent // size * size
-        block: list[Statement] = []
-        if whole:
-            step = variable(whole // size)
-            body: list[Statement] = []
-            for chain, offset in enumerate(tiling.offsets(counter)):
-                place = fixed | {counter: step * size + offset + lane}
-                body += self._accumulate(terms, [parts[chain] for parts in totals], [place])
-            block.append(For(step, as_index(0), as_index(step.extent), tuple(body)))
-        if whole < counter.extent:
-            step = variable(-((whole - counter.extent) // tiling.lanes))
-            position = whole + step * tiling.lanes + lane
-            firsts, place = [parts[0] for parts in totals], fixed | {counter: position}
-            rest = self._accumulate(terms, firsts, [place], position < counter.extent)
-            block.append(For(step, as_index(0), as_index(step.extent), rest))
-        return tuple(block)
-
-
-def _biased_contractions(statements: Sequence[Statement]) -> dict[Term, Scalar]:
-    """The contractions whose only use is to have a loaded value added, each with that sum."""
-    roots = list(terms_in(statements))
-    terms = list(walk(roots))
-    uses = Counter([*roots, *(arg for term in terms for arg in term.args if arg.op == "reduce")])
-    sums = (term for term in terms if term.op == "add" and term.args[1].op == "load")
-    return {
-        total.args[0]: total
-        for total in sums
-        if uses[total.args[0]] == 1
-        and total.args[0].op == "reduce"
-        and total.args[0].attr.kind == "dot"
-        and not outermost_reductions([total.args[1]])
-    }
+            return accumulators.in_turn(copies)
+        if along is None or along not in set(tiling.outermost):
+            return accumulators.together(copies)
+        vectors = len(tiling.offsets(along))
+        hints = tile_hints(copies, self._lane, vectors, len(copies) // vectors)
+        return (*hints, *accumulators.together(copies))

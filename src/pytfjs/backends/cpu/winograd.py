@@ -25,7 +25,7 @@ from pytfjs.compiler.program import Program
 from pytfjs.compiler.reductions import steps_of
 from pytfjs.compiler.scalar import Scalar, checked
 from pytfjs.compiler.statements import local
-from pytfjs.compiler.terms import Rewriter, Substitution
+from pytfjs.compiler.terms import Substitution, replaced
 from pytfjs.compiler.windows import slide_along
 from pytfjs.core.shapes import MAX_ELEMENTS, ceil_div
 
@@ -246,7 +246,7 @@ def _gathered(
     corners = tile[0][0] + tile[0][-1] + (tile[-1][0] + tile[-1][-1])
     tile[-1][-1] = checked(is_nan(corners - corners), tile[-1][-1], NOT_FINITE)
     hole = local("float32")
-    finish = Rewriter(lambda term: term, {contraction: hole})(recipe.body)
+    finish = replaced({contraction: hole})(recipe.body)
     for i, j in itertools.product(range(rows.outputs), range(columns.outputs)):
         index = (n, y * rows.outputs + i, x * columns.outputs + j, o)
         rest = with_guarded_reads(
