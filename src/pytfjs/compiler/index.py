@@ -185,6 +185,8 @@ def _split(index: Index, divisor: int) -> tuple[Index, Index]:
     multiples = list(index.multiples)
     whole = linear((atom, c // divisor) for atom, c in multiples if c % divisor == 0)
     rest = linear(((atom, c) for atom, c in multiples if c % divisor), index.offset)
+    if rest.extent > 2**31:
+        raise ValueError("a position within the kernel would not fit int32")
     carried = rest.low // divisor
     return whole + carried, rest - carried * divisor
 

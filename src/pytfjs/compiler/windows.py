@@ -47,7 +47,8 @@ def pad_before_sliding(array: Array) -> None:
     found = outermost_reductions([recipe.body]) if isinstance(recipe, Formula) else []
     if not isinstance(recipe, Formula) or len(found) != 1 or found[0].attr.kind != "dot":
         return
-    operand, over = found[0].args[0], found[0].attr.over
+    operand: Scalar = found[0].args[0]
+    over = found[0].attr.over
     slides = [slide for axis in recipe.axes if (slide := slide_along(axis, operand, over))]
     counters = {slide.counter: slide for slide in slides}
     if operand.op != "load" or not slides or len(counters) < len(slides):

@@ -5,7 +5,7 @@ from __future__ import annotations
 import timeit
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Sequence
-from typing import NamedTuple, TypeAlias
+from typing import Any, ClassVar, NamedTuple, TypeAlias
 
 import numpy as np
 
@@ -53,7 +53,16 @@ class Executable(ABC):
         return [KernelTime("compiled graph", seconds)]
 
 
+class TensorAccess(NamedTuple):
+    """What the engine lends to backends whose own methods take and give users' tensors."""
+
+    convert: Callable[[Any], Any]
+    wrap: Callable[[HostArray], Any]
+    is_differentiated: Callable[[Any], bool]
+
+
 class Backend(ABC):
+    tensors: ClassVar[TensorAccess]
     name: str
     # Data of exactly this type needs no `adopt`.
     data_type: type

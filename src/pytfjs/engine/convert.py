@@ -9,8 +9,10 @@ from typing import Any, TypeAlias
 import numpy as np
 from numpy.typing import ArrayLike
 
+from pytfjs.core.backend import Backend, TensorAccess
 from pytfjs.core.dtypes import NUMPY_DTYPES, DType, HostArray, as_dtype
 from pytfjs.core.shapes import check_size
+from pytfjs.engine.state import per_thread
 from pytfjs.engine.tensor import Tensor, from_host
 
 TensorLike: TypeAlias = Tensor | ArrayLike | Sequence[Any]
@@ -88,3 +90,11 @@ def _strings(value: Any, dtype: DType | None) -> HostArray:
     if dtype not in (None, "string"):
         raise TypeError(f"strings cannot become {dtype} values")
     return array
+
+
+def _is_differentiated(value: Any) -> bool:
+    tapes = per_thread.state.tapes
+    return isinstance(value, Tensor) and any(tape.tracks([value.read()]) for tape in tapes)
+
+
+Backend.tensors = TensorAccess(as_tensor, from_host, _is_differentiated)

@@ -120,7 +120,7 @@ class Accumulators:
     def _steps(
         self, sums: Sequence[_Sum], places: Sequence[Place], chain: int = 0, mask: Scalar = TRUE
     ) -> Block:
-        """Update each sum at each place. Those that share a load go together, to free its register."""
+        """Update each sum at each place. Those that share a load go together."""
         axis, slide = self._tiling.vector_axis, self._tiling.slide
         row_length = len(self._tiling.offsets(axis)) if slide and axis is not None else 1
         substitutions = [Substitution(place) for place in places]

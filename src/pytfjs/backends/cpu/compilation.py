@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from functools import partial
 
 from pytfjs.backends.cpu.allocator import ALIGNMENT
@@ -15,7 +16,7 @@ from pytfjs.compiler.arrays import Array
 from pytfjs.compiler.folding import fold_scale_into_weights, put_depth_last
 from pytfjs.compiler.memory import plan_arena
 from pytfjs.compiler.plan import make_plan
-from pytfjs.compiler.reductions import runs_along_memory, split_long_reductions
+from pytfjs.compiler.reductions import runs_along_memory, split_long_reductions, steps_of
 from pytfjs.compiler.scalar import Scalar
 from pytfjs.compiler.terms import walk
 from pytfjs.compiler.windows import pad_before_sliding
@@ -24,10 +25,15 @@ from pytfjs.core.graph import Graph
 
 def _block_size(reduction: Scalar, lanes: int) -> int:
     if reduction.attr.kind == "dot":
-        # A sum down the rows of both operands, as for a weight's gradient, has to stay in cache.
         counter = reduction.attr.over[-1]
-        loads = (term for term in walk(reduction.args) if term.op == "load" and term.attr.rank)
-        return 4096 if any(counter in term.args[-1].variables for term in loads) else 512
+        loads = [term for term in walk(reduction.args) if term.op == "load" and term.attr.rank]
+        down_rows = [term.attr for term in loads if counter not in term.args[-1].variables]
+        if len(down_rows) == len(loads):
+            return 512  # as for a weight's gradient: both operands have to stay in cache
+        products = steps_of(reduction) * math.prod(axis.extent for axis in reduction.variables)
+        if any(not a.is_constant and a.size > max(products // 8, 2**18) for a in down_rows):
+            return 16  # a matrix that is hardly reused is best read a few whole rows at a time
+        return 4096
     # Along memory, vectors spread a block over many sums, each of which stays short.
     return 128 * lanes if runs_along_memory(reduction) else 128
 

@@ -19,7 +19,7 @@ _MAX_ROW_LINES = 8
 class _Prefetching(Scalar):
     __slots__ = ()
 
-    def with_args(self, args: tuple[Any, ...]) -> Scalar:
+    def with_args(self, args: tuple[Any, ...]) -> _Prefetching:
         return intern(_Prefetching, "prefetching", args, None, self.dtype)
 
 

@@ -40,7 +40,7 @@ class Tiled(NamedTuple):
 def tile(nest: Nest, tiling: Tiling, outer_limit: int | None) -> Tiled:
     """With `outer_limit`, the code serves any extent of the first axis up to that."""
     lane = variable(tiling.lanes, "lane")
-    settings: list[Index] = []
+    bounds: dict[Index, tuple[Index, Index]] = {}
     counters: dict[Index, Index] = {}
     starts: dict[Index, Index] = {}
     turn, is_pure = as_index(0), nest.is_pure
@@ -48,7 +48,7 @@ def tile(nest: Nest, tiling: Tiling, outer_limit: int | None) -> Tiled:
         size, extent = tiling.size(axis), (number == 0 and outer_limit) or axis.extent
         begin = variable(extent, ("setting", number, "begin"))
         end = variable(extent - size + 1, ("setting", number, "end"), start=size)
-        settings += [begin, end]
+        bounds[axis] = begin, end
         is_whole = size == extent and size > 1
         counters[axis] = as_index(0) if is_whole else variable(extent, ("tile", number))
         starts[axis] = least(counters[axis], end - size) if size > 1 and is_pure else counters[axis]
@@ -57,15 +57,17 @@ def tile(nest: Nest, tiling: Tiling, outer_limit: int | None) -> Tiled:
     if tiling.panel and tiling.vector_axis is not None:
         starts |= {tiling.panel.start: counters[tiling.vector_axis], tiling.panel.turn: turn}
     block = _Tile(nest, tiling, lane).with_fast_interior(starts)
-    heights = {tiling.vector_axis: -1, **{a: n for n, a in enumerate(tiling.outermost[::-1], 1)}}
-    for number, axis in sorted(enumerate(nest.axes), key=lambda a: (heights.get(a[1], 0), -a[0])):
+    inner_first = sorted(nest.axes, key=lambda axis: axis is tiling.vector_axis)[::-1]
+    inner_first = [axis for axis in inner_first if axis not in set(tiling.outermost)]
+    for axis in (*inner_first, *tiling.outermost[::-1]):
         if not counters[axis].is_constant:
-            begin, end = settings[2 * number : 2 * number + 2]
+            begin, end = bounds[axis]
             block = (For(counters[axis], begin, end, block, tiling.size(axis)),)
     last = nest.axes[-1] if nest.axes else None
     is_aligned = last is not None and (len(nest.axes) == 1 or last.extent % tiling.lanes == 0)
     is_one_row = all(size == 1 or axis is last for axis, size in tiling.sizes.items())
     is_plain = is_pure and tiling.panel is None and tiling.vector_axis is last
+    settings = [bound for pair in bounds.values() for bound in pair]
     return Tiled(block, settings, lane, is_aligned and is_one_row and is_plain)
 
 

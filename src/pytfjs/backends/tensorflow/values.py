@@ -7,16 +7,13 @@ from typing import Any
 import numpy as np
 
 from pytfjs.backends.tensorflow.handles import NUMPY_TYPES
+from pytfjs.core.backend import Backend
 from pytfjs.core.dtypes import DTYPE_OF_NUMPY, HostArray
-from pytfjs.engine.convert import as_tensor
-from pytfjs.engine.state import per_thread
-from pytfjs.engine.tensor import Tensor, from_host
 
 
 def require_constant(value: Any) -> None:
     """A gradient that went silently missing would be worse than an error."""
-    tapes = per_thread.state.tapes
-    if isinstance(value, Tensor) and any(value.read().id in tape.tracked for tape in tapes):
+    if Backend.tensors.is_differentiated(value):
         raise TypeError(
             "no gradient passes through TensorFlow's own ops: use tf.stop_gradient, or "
             "tf.register_kernel with tf.register_gradient"
@@ -29,9 +26,9 @@ def as_array(value: Any, type: str = "") -> HostArray:
     if type and type not in NUMPY_TYPES:
         raise TypeError(f"the values must be a {type} handle that an op gave")
     is_typed = isinstance(value, np.ndarray | np.generic)
-    array = np.asarray(value if is_typed or type else as_tensor(value))
+    array = np.asarray(value if is_typed or type else Backend.tensors.convert(value))
     if array.dtype.kind not in "biufc":
-        array = np.asarray(as_tensor(value))
+        array = np.asarray(Backend.tensors.convert(value))
     wanted = NUMPY_TYPES[type] if type else array.dtype.newbyteorder("=")
     if array.dtype == wanted or not array.size:
         return array.astype(wanted, copy=False)
@@ -45,6 +42,10 @@ def as_array(value: Any, type: str = "") -> HostArray:
     return array.astype(wanted)
 
 
-def as_result(array: HostArray) -> Tensor:
+def as_result(array: HostArray) -> Any:
     """Other widths become int32, float32 and complex64. An integer that does not fit raises."""
-    return from_host(array) if array.dtype in DTYPE_OF_NUMPY else as_tensor(array)
+    return (
+        Backend.tensors.wrap(array)
+        if array.dtype in DTYPE_OF_NUMPY
+        else Backend.tensors.convert(array)
+    )

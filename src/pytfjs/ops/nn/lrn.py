@@ -47,7 +47,7 @@ def lrn_backward_gradient(ddx: Tensor, x: Tensor, dy: Tensor, attrs: Attrs) -> G
 
 @gradient("LRNGrad")
 def lrn_grad_gradient(ddx: Tensor, x: Tensor, y: Tensor, dy: Tensor, attrs: Attrs) -> Gradients:
-    alpha, beta = attrs["alpha"], attrs["beta"]
+    alpha, beta = float(attrs["alpha"]), float(attrs["beta"])
     norm = attrs["bias"] + alpha * _window_sum(x * x, attrs)
     scale = run("LRNScale", x, **attrs)
     shares = dy * y / norm
