@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import gc
 import json
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
@@ -25,19 +26,24 @@ from pytfjs.layers.variables import values_follow
 
 # What code that trusts the form of a config raises when the form is wrong.
 _MALFORMED = (TypeError, LookupError, AttributeError, ArithmeticError, RuntimeError)
+_MAX_UNCOLLECTED_BYTES = 2**25
+_uncollected_bytes = 0
 
 
 def load_layers_model(
-    source: Source, custom_objects: Mapping[str, Any] | None = None, strict: bool = True
+    source: Source,
+    custom_objects: Mapping[str, Any] | None = None,
+    strict: bool = True,
+    **options: Any,
 ) -> LayersModel:
     """Load a model that TF.js saved, or that its converter made from a Keras model.
 
     `custom_objects` gives your classes by their names in the file, your activation functions
     likewise, and a function for each Lambda layer by the layer's name. With `strict=False`, the
     file may hold weights that no layer has, and lack others, which then start afresh with a
-    warning.
+    warning. `source` and the other options are those of `tf.load_model`.
     """
-    return layers_model_from(read_artifacts(source), custom_objects, strict)
+    return layers_model_from(read_artifacts(source, **options), custom_objects, strict)
 
 
 def layers_model_from(
@@ -46,6 +52,7 @@ def layers_model_from(
     if artifacts.kind != "layers":
         loader = "tf.load_graph_model" if artifacts.kind == "graph" else "tf.io.load_weights"
         raise ModelError(f"{artifacts.name}: this is no layers model; {loader} reads it")
+    _collect_dropped_models(sum(weight.nbytes for weight in artifacts.weights.values()))
     with _as_model_error(artifacts.name):
         model = _read_topology(artifacts.topology, custom_objects or {})
         found = bind_weights(model, artifacts.weights, strict)
@@ -53,6 +60,18 @@ def layers_model_from(
     model.metadata = artifacts.fields.get("userDefinedMetadata")
     model.side_files = dict(artifacts.side_files)
     return model
+
+
+def _collect_dropped_models(coming_bytes: int) -> None:
+    """Layers and their outputs refer to each other, so only the collector frees a dropped model.
+
+    It counts objects and not bytes, and in a large program would let gigabytes of weights pile up.
+    """
+    global _uncollected_bytes
+    if _uncollected_bytes > _MAX_UNCOLLECTED_BYTES:
+        gc.collect()
+        _uncollected_bytes = 0
+    _uncollected_bytes += coming_bytes
 
 
 def model_from_json(
