@@ -48,6 +48,7 @@ def test_a_tensor_in_a_reference_cycle_leaves_its_memory_usable(gpu):
 def test_whole_quotients_are_exact(gpu):
     divisors = np.arange(1, 3001, dtype=np.float32)
     assert (tf.div(divisors * 7, divisors).numpy() == 7).all()
+    assert tf.jit(tf.div)(tf.tensor([3e38]), tf.tensor([3e38])).array() == [1]
 
 
 def test_a_bad_index_is_an_error_and_the_next_call_works(gpu):

@@ -64,8 +64,10 @@ class GpuBackend(Backend):
         on_device = cache(lambda: self.compile(graph).bind(()))
 
         def run(*arrays: GpuArray) -> Sequence[Data]:
-            is_on_host = all(array.host is not None for array in arrays)
-            return on_host(*arrays) if is_on_host else on_device()(*arrays)
+            if any(array.host is None for array in arrays):
+                return on_device()(*arrays)
+            results = zip(outputs, map(to_host, on_host(*arrays)), strict=True)
+            return [self.data_type(self.pool, spec, None, values) for spec, values in results]
 
         return run
 

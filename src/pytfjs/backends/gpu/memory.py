@@ -28,12 +28,14 @@ class Lease:
     """The use of a block, for as long as this object lives."""
 
     __slots__ = ("_idle", "block")
+    # A module's names may be gone by the time that the last leases are, as Python exits.
+    _push = staticmethod(heapq.heappush)
 
     def __init__(self, block: Block, idle: list[int]) -> None:
         self.block, self._idle = block, idle
 
     def __del__(self) -> None:
-        heapq.heappush(self._idle, id(self.block))
+        self._push(self._idle, id(self.block))
 
 
 class Pool:

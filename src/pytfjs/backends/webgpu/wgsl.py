@@ -72,14 +72,18 @@ _PROGRAM = """\
 
 // The compiler cannot know that this is zero, so it cannot take `x * 0` or `x - x` to be zero.
 var<private> hidden_zero: u32;
-fn from_bits(bits: u32) -> f32 {{ return bitcast<f32>(bits | hidden_zero); }}
+fn from_bits(bits: u32) -> f32 {{ return bitcast<f32>(bits + hidden_zero); }}
 fn magnitude(x: f32) -> u32 {{ return bitcast<u32>(x) & 0x7fffffffu; }}
 fn is_nan(x: f32) -> bool {{ return magnitude(x) > 0x7f800000u; }}
 fn saturated(x: f32) -> i32 {{
   return select(select(i32(x), 2147483647i, x >= 2147483648.0f), 0i, is_nan(x));
 }}
-// GPUs multiply by a reciprocal, so 49 / 49 may be just under 1. One step of Newton mends that.
-fn quotient(a: f32, b: f32) -> f32 {{
+// GPUs multiply by a reciprocal. That of a huge divisor would be flushed to zero, hence the scale;
+// and 49 / 49 may come out just under 1, which one step of Newton's method mends.
+fn quotient(dividend: f32, divisor: f32) -> f32 {{
+  let scale = select(1.0f, 0x1p-32f, magnitude(divisor) > 0x71800000u);
+  let a = dividend * scale;
+  let b = divisor * scale;
   let rough = a / b;
   let fine = fma(fma(-rough, b, a), 1.0f / b, rough);
   return select(rough, fine, magnitude(fine) - 1u < 0x7f7fffffu);
