@@ -119,7 +119,7 @@ def jax_lrn(turn: Turn):
 
 
 def cudnn_lrn(turn: Turn):
-    """On channels-first data, which is the layout that cuDNN is fastest on."""
+    """On channels-first data, which is cuDNN's own layout."""
     torch = _torch()
     torch.backends.cudnn.version()
     cudnn, pointer = ctypes.CDLL("libcudnn.so.9"), ctypes.c_void_p

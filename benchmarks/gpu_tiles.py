@@ -73,7 +73,7 @@ def options_for(nest):
     if len(nest.axes) != 4:
         return [chosen]
     tiles = itertools.product(
-        [(1, 1), (1, 2), (1, 4), (2, 2), (2, 4), (4, 1), (7, 1), (2, 1)], (128,)
+        [(1, 1), (1, 2), (1, 4), (2, 1), (2, 2), (2, 4), (4, 1), (4, 2)], (128,)
     )
     return list(dict.fromkeys([chosen, *(Tiling((1, y, x, 4), n) for (y, x), n in tiles)]))
 

@@ -1,3 +1,6 @@
+import re
+from pathlib import Path
+
 import numpy as np
 import pytest
 from support import assert_close, normal
@@ -104,3 +107,12 @@ def test_other_backends_say_which_one_is_needed():
     tf.set_backend("cpu")
     with pytest.raises(tf.BackendError, match="webgpu"):
         tf.GPGPUProgram([], [1], "void main() { setOutput(1.0); }").run([])
+
+
+def test_the_examples_of_the_manual_run(monkeypatch):
+    root = Path(__file__).parents[2]
+    monkeypatch.chdir(root)
+    page = (root / "docs" / "gpu.md").read_text("utf-8")
+    blocks = re.findall(r"^```python gpu\n(.*?)^```", page, re.M | re.S)
+    assert blocks
+    exec("\n".join(blocks), {})
