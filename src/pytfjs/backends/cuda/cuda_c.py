@@ -94,7 +94,7 @@ asm volatile("griddepcontrol.wait;" ::: "memory");
 
 class CudaEmitter(Emitter):
     templates = _TEMPLATES
-    syntax = {  # noqa: RUF012
+    syntax = Emitter.syntax | {
         "value": "const auto {0} = {1};",
         "variable": "{type} {name} = {{}};",
         "for": "for (int {0} = {1}; {0} < {2}; {0} += {3}) {{",
@@ -102,10 +102,6 @@ class CudaEmitter(Emitter):
         "quad": "make_{0}({1})",
         "div": "int(unsigned({0}) / {1}u)",
         "mod": "int(unsigned({0}) % {1}u)",
-        "min": "min({0}, {1})",
-        "max": "max({0}, {1})",
-        "mul": "{0} * {1}",
-        "dynamic": "{0}",
     }
 
     def program(self, body: str) -> str:

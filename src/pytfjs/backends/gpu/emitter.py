@@ -42,8 +42,13 @@ class Value(NamedTuple):
 class Emitter(ABC):
     # The operations of the kernel language, by the dtype of their last operand.
     templates: ClassVar[Templates]
-    # The spellings of statements and of the operations on indices.
-    syntax: ClassVar[Mapping[str, str]]
+    # The spellings of statements and of the operations on indices. A subclass adds the rest.
+    syntax: ClassVar[dict[str, str]] = {
+        "min": "min({0}, {1})",
+        "max": "max({0}, {1})",
+        "mul": "{0} * {1}",
+        "dynamic": "{0}",
+    }
 
     def __init__(self, shader: Shader, aliased: Collection[int] = ()) -> None:
         """An `aliased` slot is part of a buffer that the shader writes through another slot."""

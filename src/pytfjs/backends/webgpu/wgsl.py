@@ -116,7 +116,7 @@ def dispatch_size(groups: int) -> tuple[int, int]:
 
 class WgslEmitter(Emitter):
     templates = _TEMPLATES
-    syntax = {  # noqa: RUF012
+    syntax = Emitter.syntax | {
         "value": "let {0} = {1};",
         "variable": "var {name} = {type}();",
         "for": "for (var {0}: i32 = {1}; {0} < {2}; {0} += {3}) {{",
@@ -124,10 +124,6 @@ class WgslEmitter(Emitter):
         "quad": "{0}({1})",
         "div": "i32(u32({0}) / {1}u)",
         "mod": "i32(u32({0}) % {1}u)",
-        "min": "min({0}, {1})",
-        "max": "max({0}, {1})",
-        "mul": "{0} * {1}",
-        "dynamic": "{0}",
     }
 
     def program(self, body: str) -> str:
