@@ -95,3 +95,10 @@ def test_the_schedules_compile_to_vectors_for_other_processors(target, register)
     assert machine_code.object_code(threads.runtime_source(target), target)
     sources = sources_for(graph_of(model, normal(2, 20, 20, 16)), target)
     assert sum(register in machine_code.assembly(source, target) for source in sources) >= 6
+
+
+def test_a_sum_across_lanes_is_one_number_to_what_follows():
+    x, table = normal(5, 64), normal(64, 3)
+    sines, rows = tf.jit(lambda x: (tf.sin(tf.sum(x, 1)), tf.gather(table, tf.argmax(x, 1))))(x)
+    assert_close(sines, np.sin(x.sum(1)), atol=1e-5)
+    assert_close(rows, table[x.argmax(1)])

@@ -117,6 +117,10 @@ def map_terms(
 def varying_variables(block: Block, lane: Index) -> set[Term]:
     """The lane, and the locals that may differ between lanes."""
     assignments = [s for s in statements_in(block) if isinstance(s, Assign)]
+    # A reduction across the lanes gives them all one value.
+    assignments = [
+        s for s in assignments if s.value.op != "reduce" or s.value.attr.over[0] is not lane
+    ]
     varying: set[Term] = {lane}
     while True:
         more = {s.local for s in assignments if not varying.isdisjoint(s.value.variables)}

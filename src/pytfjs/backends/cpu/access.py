@@ -72,6 +72,7 @@ class MemoryAccess:
         uniform, mask = self._guards(store.guard)
         stride = self._lane_stride(address)
         value = emitter.widen(emitter.scalar(store.value), 0 if stride == 0 else emitter.lanes)
+        assert stride != 0 or not value.lanes, "a vector cannot be stored to one element"
         if slot.dtype == "bool":
             value = emitter.apply("zext {t} {0} to {r}", "i8", value)
         if stride in (0, 1):

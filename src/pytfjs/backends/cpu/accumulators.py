@@ -76,12 +76,14 @@ class Accumulators:
         is_across = over[-1] is self._tiling.vector_axis
         chains = len(self._tiling.offsets(over[-1])) if is_across else 1
         sums = [_Sum(term, [local(term.dtype) for _ in range(chains)]) for term in terms]
+        endings = []
         for term, totals in sums:
             kind = term.attr.of_parts
             start = identity_of(kind, term.dtype)
             if is_across:
                 vector = reduce(partial(accumulate, kind), totals)
-                results[term] = reduction(kind, (self._lane,), vector)
+                results[term] = result = local(term.dtype)
+                endings.append(Assign(result, reduction(kind, (self._lane,), vector)))
             elif term in biased:
                 # Starting from the bias saves adding it.
                 start, results[biased[term]] = biased[term].args[1], totals[0]
@@ -89,6 +91,7 @@ class Accumulators:
                 results[term] = totals[0]
             yield from (Assign(total, start) for total in totals)
         yield from self._loops(over, sums, {})
+        yield from endings
 
     def _loops(self, over: Sequence[Index], sums: Sequence[_Sum], place: Place) -> Block:
         counter, *inner = over

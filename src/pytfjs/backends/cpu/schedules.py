@@ -153,7 +153,10 @@ class _Search:
         base = _with_unrolling(base, reduction, rows_axis, inner)
         loop = ReductionLoop(reduction, inner, base, rows_axis, packed)
         packing = 0 if packed is None or self._is_steady(packed) else packing_cycles(packed, base)
-        operations = self._outer.operations + inner.operations * loop.steps
+        # Shuffled and gathered loads take LLVM far longer to compile than plain ones.
+        shuffles = sum(2 * cost for access in inner.accesses if (cost := access.cost(base)) >= 4)
+        steps = math.prod(counter.extent for counter in base.unrolled)
+        operations = self._outer.operations + (inner.operations + shuffles) * steps
         for rows in range(1, (1 if rows_axis is None else min(rows_axis.extent, _MAX_ROWS)) + 1):
             sums = rows * loop.sums_in_a_row
             fits = loop.registers(rows) <= self._target.registers
