@@ -258,7 +258,11 @@ def calls(forms: tuple, arrays: dict[str, np.ndarray]) -> dict[str, Callable]:
 def microseconds(call: Callable, seconds: float) -> float:
     """The median, once the threads of the previous library have stopped spinning."""
     call()
-    time.sleep(0.01)
+    busy = 1.0
+    while busy > 0.002:
+        before = time.process_time()
+        time.sleep(0.01)
+        busy = time.process_time() - before
     times, end = [], time.perf_counter() + seconds
     while (start := time.perf_counter()) < end or not times:
         call()

@@ -12,13 +12,13 @@ from pytfjs.compiler.layout import Buffer
 from pytfjs.core.shapes import ceil_div
 
 _MAX_LINKS = 12
-_BARRIER_CYCLES = 2500
+_BARRIER_CYCLES = 6000
 _CALL_CYCLES = 100
 # For each byte that comes from, or goes to, beyond a core's own caches.
-_TRAFFIC_CYCLES = 0.08
+_TRAFFIC_CYCLES = 0.13
 _SHARED_CACHE_BYTES = 2**22
 # The part of a core's cache that a band's windows should fill at most.
-_BAND_SHARE = 0.4
+_BAND_SHARE = 0.6
 # Below this size of an image's windows, planning each image by itself costs more than it gains.
 _MIN_IMAGE_BYTES = 2**14
 
