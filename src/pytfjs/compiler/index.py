@@ -17,7 +17,7 @@ from collections.abc import Hashable, Iterable, Sequence
 from typing import Any, TypeAlias
 
 from pytfjs.compiler import scalar
-from pytfjs.compiler.terms import Term, intern
+from pytfjs.compiler.terms import Term, intern, named_variable
 from pytfjs.core.shapes import Shape
 
 _serial_numbers = itertools.count()
@@ -145,7 +145,7 @@ def variable(extent: int, name: Hashable = None, start: int = 0) -> Index:
     """A variable over `extent` values: a new one, or the one with this name and range."""
     if name is None:
         return Index("var", (), next(_serial_numbers), start, start + extent - 1)
-    return intern(Index, "var", (), name, start, start + extent - 1)
+    return named_variable(Index, "var", name, start, start + extent - 1)
 
 
 def axes_of(shape: Shape) -> tuple[Index, ...]:

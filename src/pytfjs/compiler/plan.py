@@ -14,6 +14,7 @@ from pytfjs.compiler.lowering import lower
 from pytfjs.compiler.nest import Step, make_step
 from pytfjs.compiler.program import Program
 from pytfjs.compiler.statements import Store
+from pytfjs.compiler.terms import forget_terms
 from pytfjs.compiler.transposes import follow_memory_order
 from pytfjs.core.graph import Graph
 
@@ -35,6 +36,7 @@ class Plan(NamedTuple):
 
 def make_plan(graph: Graph, refine: Callable[[Array], None]) -> Plan:
     """`refine` may give each stored array, after fusion, a recipe that suits the backend better."""
+    forget_terms()
     lowered = lower(graph)
     lowered = lowered._replace(outputs=separate_outputs(lowered.outputs))
     follow_memory_order(lowered.outputs)

@@ -2,12 +2,12 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Hashable, Iterable, Iterator
 from typing import Any, NamedTuple, TypeAlias
 
 from pytfjs.compiler.index import Index
 from pytfjs.compiler.scalar import TRUE, Scalar
-from pytfjs.compiler.terms import Term, intern
+from pytfjs.compiler.terms import Term, named_variable
 from pytfjs.core.dtypes import DType
 
 
@@ -62,9 +62,11 @@ class Slot(NamedTuple):
     row_size: int = 0
 
 
-def local(dtype: DType, name: object = None) -> Scalar:
+def local(dtype: DType, name: Hashable = None) -> Scalar:
     """A variable that `Assign` sets: a new one, or the one with this name."""
-    return intern(Scalar, "local", (), object() if name is None else name, dtype)
+    if name is None:
+        return Scalar("local", (), None, dtype)
+    return named_variable(Scalar, "local", name, dtype)
 
 
 def statements_in(block: Iterable[Statement]) -> Iterator[Statement]:

@@ -1,24 +1,26 @@
 """The immutable nodes that indices and scalars are made of, and walks over them.
 
 Equal terms are one object, so `is` compares them and a dictionary finds common subexpressions.
-That frees `==` to build a comparison. Nothing but speed depends on the sharing, so the table
-behind it may be emptied at any time.
+That frees `==` to build a comparison. The table behind this may be emptied at any time, which
+costs only speed. Variables are told apart by identity alone, so theirs lasts as long as they do.
 """
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping
 from typing import Any, TypeVar, cast
+from weakref import WeakValueDictionary
 
 T = TypeVar("T", bound="Term")
 
 _MAX_INTERNED = 50_000
 _interned: dict[tuple[Any, ...], Any] = {}
+_named: WeakValueDictionary[tuple[Any, ...], Any] = WeakValueDictionary()
 _NOTHING: frozenset[Any] = frozenset()
 
 
 class Term:
-    __slots__ = ("args", "attr", "op", "variables")
+    __slots__ = ("__weakref__", "args", "attr", "op", "variables")
 
     op: str
     args: tuple[Any, ...]
@@ -57,8 +59,15 @@ def intern(cls: type[T], op: str, args: tuple[Any, ...], attr: Any, *details: An
     return term
 
 
+def named_variable(cls: type[T], op: str, name: Hashable, *details: Any) -> T:
+    """The one variable with this name and these details."""
+    key = (op, name, details)
+    term: T | None = _named.get(key)
+    return _named.setdefault(key, cls(op, (), name, *details)) if term is None else term
+
+
 def forget_terms() -> None:
-    """Empty the table now, so that it does not happen in the middle of the work that follows."""
+    """Empty the table now, so that the work that follows does not depend on what came before."""
     _interned.clear()
 
 
