@@ -53,3 +53,11 @@ def test_trimming_drops_the_entries_that_were_used_longest_ago(tmp_path):
         os.utime(tmp_path / str(age), (1000 - age, 1000 - age))
     trim(tmp_path, 250)
     assert sorted(path.name for path in tmp_path.iterdir()) == ["0", "1"]
+
+
+def test_a_missing_home_only_costs_time(monkeypatch):
+    pwd = pytest.importorskip("pwd")
+    for name in ("PYTFJS_CACHE_DIR", "XDG_CACHE_HOME", "HOME"):
+        monkeypatch.delenv(name, raising=False)
+    monkeypatch.setattr(pwd, "getpwuid", {}.__getitem__)
+    assert [cached_bytes("key", lambda text=text: text) for text in (b"a", b"b")] == [b"a", b"b"]

@@ -30,7 +30,10 @@ def cache_folder() -> Path:
 def cached_bytes(key: str, build: Callable[[], bytes]) -> bytes:
     """What `build` gave for this key before, or gives now. The key names all that it depends on."""
     name = hashlib.sha256(key.encode()).hexdigest()
-    path = cache_folder() / "code" / name
+    try:
+        path = cache_folder() / "code" / name
+    except RuntimeError:  # the user has no home
+        return build()
     with suppress(OSError):
         _check_private(path.parent)
         entry = path.read_bytes()
@@ -56,7 +59,7 @@ def _source_digest(backend_source: Path) -> str:
     package = Path(__file__).parents[1]
     digest = hashlib.sha256(f"{sys.version} {np.__version__}".encode())
     for folder in (package / "core", package / "compiler", package / "kernels", backend_source):
-        for file in sorted(filter(Path.is_file, folder.iterdir())):
+        for file in sorted([*folder.rglob("*.py"), *folder.rglob("*.ll")]):
             digest.update(file.read_bytes())
     return digest.hexdigest()
 
