@@ -93,5 +93,22 @@ def test_scan_has_gradients_for_carries_sequences_and_what_it_closes_over():
 
 
 def test_scan_refuses_a_carry_that_changes_shape():
-    with pytest.raises(ValueError, match="must return a carry"):
+    with pytest.raises(ValueError, match=r"carry starts as float32\[\], but"):
         tf.scan(lambda s, x: (s + x, None), tf.scalar(0), tf.ones([2, 3]))
+
+
+def test_a_gradient_flows_through_a_list_of_tensors():
+    assert tf.grad(lambda x: tf.sum([x, x * 2, 5]))(1).item() == 3
+
+
+def test_scan_matches_a_carry_by_its_keys_in_any_order():
+    def step(carry, x):
+        return {"b": carry["b"] + x, "a": carry["a"]}, None
+
+    last, _ = tf.scan(step, {"a": tf.scalar(0), "b": tf.scalar(10)}, tf.tensor([1, 2]))
+    assert (last["a"].item(), last["b"].item()) == (0, 13)
+
+
+def test_scan_carries_python_numbers():
+    count, counts = tf.scan(lambda count, _: (count + 1, count), 0, length=3)
+    assert (count.item(), counts.array()) == (3, [0, 1, 2])

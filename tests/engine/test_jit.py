@@ -1,3 +1,6 @@
+import dataclasses
+import pickle
+import weakref
 from typing import NamedTuple
 
 import numpy as np
@@ -121,3 +124,65 @@ def test_a_long_chain_of_ops_compiles_without_deep_recursion():
 def test_ops_with_a_rarely_taken_path_can_feed_each_other():
     x = np.array([0.5, 1e9, -3] * 11, np.float32)
     assert_close(tf.jit(lambda x: tf.sin(tf.cos(tf.sin(x))))(x), np.sin(np.cos(np.sin(x))))
+
+
+def test_the_sign_of_a_zero_argument_counts_and_nan_is_traced_once():
+    traces = []
+    divide = tf.jit(lambda x, by: traces.append(by) or x / by)
+    results = [divide(tf.scalar(1), float(by)).item() for by in ("0", "-0", "nan", "nan")]
+    assert (results[:2], len(traces)) == ([np.inf, -np.inf], 3)
+
+
+def test_a_variable_made_in_every_call_starts_afresh():
+    @tf.jit
+    def plus_one(x):
+        total = tf.variable(x)
+        total.assign(total + 1)
+        return total
+
+    assert [plus_one(tf.scalar(x)).item() for x in (1, 10, 20, 30)] == [2, 11, 21, 31]
+
+
+def test_a_variable_made_on_first_use_keeps_its_value():
+    made = []
+
+    @tf.jit
+    def running_sum(x):
+        if not made:
+            made.append(tf.variable(0))
+        made[0].assign(made[0] + x)
+        return made[0]
+
+    assert [running_sum(tf.scalar(x)).item() for x in (1, 10, 20, 30)] == [1, 11, 31, 61]
+
+
+def test_a_compiled_method_belongs_to_its_object_and_goes_with_it():
+    @dataclasses.dataclass
+    class Scaler:
+        factor: tf.Tensor
+
+        @tf.jit
+        def apply(self, x):
+            return self.factor * x
+
+    assert [Scaler(tf.scalar(n)).apply(tf.scalar(2)).item() for n in (3, 4)] == [6, 8]
+    scaler = Scaler(tf.ones([100]))
+    scaler.apply(tf.scalar(2))
+    reference = weakref.ref(scaler)
+    del scaler
+    assert reference() is None
+
+
+@tf.jit
+def successor(x):
+    return x + 1
+
+
+def test_compiled_functions_can_be_sent_to_other_processes():
+    assert pickle.loads(pickle.dumps(successor)) is successor
+    assert pickle.loads(pickle.dumps(tf.jit(tf.neg)))(tf.scalar(1)).item() == -1
+
+
+def test_a_list_of_traced_tensors_and_numbers_becomes_one_tensor():
+    rotation = tf.jit(lambda c, s: tf.tensor([[c, -s, 0], [s, c, 0]]))
+    assert rotation(tf.scalar(3), tf.scalar(4)).array() == [[3, -4, 0], [4, 3, 0]]

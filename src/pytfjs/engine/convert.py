@@ -12,6 +12,7 @@ from numpy.typing import ArrayLike
 from pytfjs.core.backend import Backend, TensorAccess
 from pytfjs.core.dtypes import NUMPY_DTYPES, DType, HostArray, as_dtype
 from pytfjs.core.shapes import check_size
+from pytfjs.engine.dispatch import run
 from pytfjs.engine.state import per_thread
 from pytfjs.engine.tensor import Tensor, from_host
 
@@ -30,7 +31,30 @@ def as_tensor(value: TensorLike, dtype: DType | None = None) -> Tensor:
         return value
     if isinstance(value, Tensor):
         return value.read()
+    if not per_thread.state.is_plain and _holds_tensors(value):
+        # Going through NumPy would hide these tensors from a gradient or a trace.
+        return _stacked(value, as_dtype(to_array(_stand_in(value), dtype).dtype))
     return from_host(to_array(value, dtype))
+
+
+def _holds_tensors(value: Any) -> bool:
+    is_nested = isinstance(value, list | tuple)
+    return any(map(_holds_tensors, value)) if is_nested else isinstance(value, Tensor)
+
+
+def _stand_in(value: Any) -> Any:
+    """The nested values with blank arrays in place of tensors, which is enough to check them."""
+    if isinstance(value, Tensor):
+        blank = b"" if value.dtype == "string" else 0
+        return np.full(value.shape, blank, NUMPY_DTYPES[value.dtype])
+    return [*map(_stand_in, value)] if isinstance(value, list | tuple) else value
+
+
+def _stacked(value: Any, dtype: DType) -> Tensor:
+    if isinstance(value, list | tuple) and _holds_tensors(value):
+        return run("Pack", *(_stacked(item, dtype) for item in value), axis=0)
+    tensor = as_tensor(value, dtype)
+    return tensor if tensor.dtype == dtype else run("Cast", tensor, dtype=dtype)
 
 
 def to_array(value: Any, dtype: DType | None = None) -> HostArray:
@@ -85,7 +109,9 @@ def _strings(value: Any, dtype: DType | None) -> HostArray:
     flat = array.reshape(-1)
     for position, item in enumerate(flat):
         if not isinstance(item, str | bytes):
-            raise TypeError(f"a tensor holds numbers or strings, got {type(item).__name__}")
+            raise TypeError(
+                f"a tensor holds only numbers or only strings, got {type(item).__name__}"
+            )
         flat[position] = item.encode() if isinstance(item, str) else bytes(item)
     if dtype not in (None, "string"):
         raise TypeError(f"strings cannot become {dtype} values")

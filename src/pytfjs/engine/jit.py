@@ -3,9 +3,11 @@
 from __future__ import annotations
 
 import functools
+import sys
+import weakref
 from collections.abc import Callable, Hashable, Sequence
+from types import MethodType
 from typing import Any, Generic, ParamSpec, TypeVar
-from weakref import WeakValueDictionary
 
 import numpy as np
 
@@ -50,7 +52,8 @@ class Jitted(Generic[P, R]):
         functools.update_wrapper(self, function, updated=())
         self.function = function
         self._variants: BoundedCache[Hashable, list[_Variant]] = BoundedCache(MAX_SIGNATURES)
-        self._regions: WeakValueDictionary[Hashable, Region] = WeakValueDictionary()
+        self._regions = weakref.WeakValueDictionary[Hashable, Region]()
+        self._methods: dict[int, Jitted[..., R]] = {}
         self._lock = Lock()
         compiled_functions.add(self)
 
@@ -60,10 +63,22 @@ class Jitted(Generic[P, R]):
         self._regions.clear()
 
     def __get__(self, instance: object, owner: type | None = None) -> Any:
-        return self if instance is None else functools.partial(self, instance)  # type: ignore[arg-type]
+        if instance is None:
+            return self
+        # Traces hold on to an object's weights, so each object's go when it does.
+        if id(instance) not in self._methods:
+            reference = weakref.ref(instance)
+            function: Callable[..., R] = self.function
+            method = Jitted(lambda *args, **kwargs: function(reference(), *args, **kwargs))
+            self._methods.setdefault(id(instance), method)
+            weakref.finalize(instance, self._methods.pop, id(instance), None)
+        compiled = self._methods[id(instance)]
+        return MethodType(lambda _, *args, **kwargs: compiled(*args, **kwargs), instance)
 
-    def __reduce__(self) -> tuple[Any, ...]:
-        return Jitted, (self.function,)
+    def __reduce__(self) -> str | tuple[Any, ...]:
+        name = getattr(self, "__qualname__", "")
+        is_decorator = getattr(sys.modules.get(self.__module__), name, None) is self
+        return name if is_decorator else (Jitted, (self.function,))
 
     def __call__(self, *args: P.args, **kwargs: P.kwargs) -> R:
         state = per_thread.state
@@ -128,9 +143,7 @@ class Jitted(Generic[P, R]):
                     if variant is None:
                         trace, result_outline = self._trace(outline, tensors, frame)
                         variant = _Variant(Staged(trace, chosen, self._regions), result_outline)
-                        known = self._variants.get(key, [])
-                        self._variants.remember(key, [*known[1 - MAX_VARIANTS :], variant])
-                        self._trim()
+                        self._keep(key, variant)
             if tapes and not _can_replay(variant.trace):
                 return self._call_python(outline, tensors)
             shapes = variant.staged.run(frame)
@@ -144,6 +157,15 @@ class Jitted(Generic[P, R]):
             )
         result: R = unflatten(variant.outline, iter(results))
         return result
+
+    def _keep(self, key: Hashable, variant: _Variant) -> None:
+        known = self._variants.get(key)
+        if known is None and variant.trace.has_new_variable:
+            # It may make its variables on first use only, which the next call's trace will show.
+            self._variants.remember(key, [])
+        else:
+            self._variants.remember(key, [*(known or [])[1 - MAX_VARIANTS :], variant])
+        self._trim()
 
     def _trim(self) -> None:
         """Forget the oldest signatures, where each holds its own copy of large weights."""

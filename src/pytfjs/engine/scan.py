@@ -17,10 +17,11 @@ from pytfjs.engine.dispatch import run_many
 from pytfjs.engine.state import per_thread
 from pytfjs.engine.tensor import Tensor
 from pytfjs.engine.tracer import Supplier, Tracer, is_literal, supplied
-from pytfjs.engine.trees import flatten, unflatten
+from pytfjs.engine.trees import ARRAYS, flatten, leaf_paths, unflatten
 from pytfjs.engine.variable import Variable
 
 Carry = TypeVar("Carry")
+_CARRIED = (*ARRAYS, int, float)
 _CONTRACTIONS = ("MatMul", "Conv", "Einsum")
 
 
@@ -54,6 +55,9 @@ class _StepTracer(Tracer):
     def write(self, variable: Variable, tensor: Tensor) -> None:
         raise TracingError("scan: a step cannot assign a variable; put the value in the carry")
 
+    def create(self, variable: Variable, first: Tensor) -> None:
+        """No step can assign it, so it keeps its first value."""
+
     def concrete(self, tensor: Tensor) -> Tensor:
         if tensor.is_traced:
             raise TracingError("scan: within a step, no shape can depend on a tensor's values")
@@ -82,13 +86,14 @@ def scan(
     """Run `carry, y = step(carry, x)` for each `x` along the first axis of `xs`, in native code.
 
     Returns the last carry, and the `y`s stacked in the order of `xs`. Each of the three may be a
-    tensor, `None`, or tensors nested in tuples, lists and dicts. Without `xs`, give `length`.
+    tensor, `None`, or tensors nested in tuples, lists and dicts. Numbers in the carry become
+    tensors too. Without `xs`, give `length`.
 
     >>> total, sums = tf.scan(lambda s, x: (s + x, s + x), tf.scalar(0), tf.tensor([1, 2, 3]))
     >>> total.array(), sums.array()
     (6.0, [1.0, 3.0, 6.0])
     """
-    starts, carry_outline = _tensors(initial)
+    starts, carry_outline = _tensors(initial, _CARRIED)
     sequences, x_outline = _tensors(xs)
     lengths = {x.shape[0] if x.rank else -1 for x in sequences} | ({length} - {None})
     steps = lengths.pop() if len(lengths) == 1 else None
@@ -104,11 +109,8 @@ def scan(
     with state.changed(tracer=tracer, tapes=()):
         carry = unflatten(carry_outline, (Tensor(value.spec, value) for value in carried))
         carry, y = step(carry, unflatten(x_outline, map(tracer.slice_of, sequences)))
-        (updates, _), (ys, y_outline) = _tensors(carry), _tensors(y)
-        trace = tracer.finish([*updates, *ys])
-    if [update.spec for update in updates] != [start.spec for start in starts]:
-        found, wanted = ([str(t.spec) for t in group] for group in (updates, starts))
-        raise ValueError(f"scan: step must return a carry of {wanted}, got {found}")
+        ys, y_outline = _tensors(y)
+        trace = tracer.finish([*_matched(carry, starts, carry_outline), *ys])
     if any(node.needs_host for node in trace.nodes):
         raise TracingError("scan: a step cannot use strings, complex numbers or host kernels")
     if state.tracer is not None:
@@ -149,7 +151,19 @@ def with_kept_values(body: Subgraph, carries: int) -> Subgraph:
     return replace(body, structure=structure_of(graph), graph=graph)
 
 
-def _tensors(tree: Any) -> tuple[list[Tensor], Any]:
+def _tensors(tree: Any, kinds: tuple[type, ...] = ARRAYS) -> tuple[list[Tensor], Any]:
     leaves: list[Any] = []
-    outline = flatten(tree, leaves)
+    outline = flatten(tree, leaves, kinds=kinds)
     return [as_tensor(leaf) for leaf in leaves], outline
+
+
+def _matched(carry: Any, starts: list[Tensor], outline: Any) -> list[Tensor]:
+    """The tensors of a step's carry, in the order of the first carry's."""
+    updates, new_outline = _tensors(carry, _CARRIED)
+    first = dict(zip(leaf_paths(outline), starts, strict=True))
+    later = dict(zip(leaf_paths(new_outline), updates, strict=True))
+    for path in first | later:
+        wanted, found = (side[path].spec if path in side else "absent" for side in (first, later))
+        if wanted != found:
+            raise ValueError(f"scan: carry{path} starts as {wanted}, but a step makes it {found}")
+    return [later[path] for path in first]

@@ -44,11 +44,13 @@ class Trace:
     # The ids of the existing tensors that it used, folded or not.
     touched: set[int]
     has_custom_gradient: bool
+    has_new_variable: bool
 
 
 class Tracer:
     def __init__(self) -> None:
         self.has_custom_gradient = False
+        self.has_new_variable = False
         self._arguments: list[Value] = []
         self._nodes: list[Node] = []
         self._values: set[Value] = set()
@@ -94,6 +96,11 @@ class Tracer:
         value = self._updates[variable] = self.value_of(tensor)
         self._current[variable] = Tensor(tensor.spec, value)
 
+    def create(self, variable: Variable, first: Tensor) -> None:
+        """As in Python, a variable that the function makes starts afresh at each call."""
+        self.has_new_variable = True
+        self.write(variable, first)
+
     def value_of(self, tensor: Tensor) -> Value:
         if tensor.is_traced and tensor.storage in self._values:
             value: Value = tensor.storage
@@ -113,11 +120,9 @@ class Tracer:
     def apply(self, kernel: Kernel, inputs: Sequence[Tensor], attrs: Attrs) -> list[Tensor]:
         given = tuple([tensor.spec for tensor in inputs])
         specs = infer(kernel, given, attrs)
-        if all(map(self.is_known, inputs)):
-            involved = [*given, *(specs or ())]
-            if kernel.needs_host(involved) or all(s.size <= MAX_FOLDED_ELEMENTS for s in involved):
-                self.touched.update(tensor.id for tensor in inputs)
-                return execute(kernel, inputs, attrs)
+        if all(map(self.is_known, inputs)) and is_folded(kernel, [*given, *(specs or ())]):
+            self.touched.update(tensor.id for tensor in inputs)
+            return execute(kernel, inputs, attrs)
         values = tuple([self.value_of(tensor) for tensor in inputs])
         key = (kernel, values, *attrs.items())
         outputs = values if kernel.name == "Identity" else self._applied.get(key)
@@ -157,7 +162,13 @@ class Tracer:
             self._observed,
             self.touched,
             self.has_custom_gradient,
+            self.has_new_variable,
         )
+
+
+def is_folded(kernel: Kernel, specs: Sequence[Spec]) -> bool:
+    """Whether a call on constants, with these inputs and results, is made while tracing."""
+    return kernel.needs_host(specs) or all(spec.size <= MAX_FOLDED_ELEMENTS for spec in specs)
 
 
 def constant_key(tensor: Tensor) -> Hashable:

@@ -43,12 +43,12 @@ class Variable(Tensor):
     ) -> None:
         first = as_tensor(initial_value)
         tracer = per_thread.state.tracer
-        if tracer is not None:
-            first = tracer.concrete(first)
         super().__init__(first.spec, ())  # type: ignore[arg-type]
         self.name = f"variable_{next(_unnamed)}" if name is None else name
         self.trainable = trainable
-        self.store(first)
+        self.store(first if tracer is None else tracer.concrete(first))
+        if tracer is not None:
+            tracer.create(self, first)
 
     def read(self) -> Tensor:
         state = per_thread.state
