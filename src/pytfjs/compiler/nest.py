@@ -24,6 +24,7 @@ from pytfjs.compiler.statements import (
 )
 from pytfjs.compiler.terms import Rewriter, Term, walk
 
+# An output of this many elements is larger than the caches.
 _STREAMED_SIZE = 2**21
 
 
@@ -88,10 +89,8 @@ def make_step(axes: Sequence[Index], body: Block, views: Mapping[Array, View]) -
             )
             is_image = array.rank > 2 and not array.is_constant and len(position[1].variables) > 0
             row_size = view.strides[1] if is_image else 0
-            slots[array] = (
-                Slot(len(slots), array.dtype, is_written, is_streamed, 0, row_size),
-                start,
-            )
+            slot = Slot(len(slots), array.dtype, is_written, is_streamed, row_size=row_size)
+            slots[array] = slot, start
             bindings.append(Binding(view.buffer, view.offset + start))
         slot, start = slots[array]
         return slot, address - start

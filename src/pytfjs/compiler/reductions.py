@@ -47,7 +47,6 @@ def split_long_reductions(array: Array, block_size: Callable[[Scalar], int]) -> 
         return
     shorter: dict[Term, Term] = {}
     for reduction in outermost_reductions([recipe.body]):
-        result = reduction
         size = block_size(reduction)
         if steps_of(reduction) > 2 * size:
             result = shorter[reduction] = _in_blocks(reduction, recipe.axes, size)

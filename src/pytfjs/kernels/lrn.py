@@ -65,11 +65,10 @@ def _norm(
 def _inverse_powers(base: Scalar, beta: float) -> tuple[Scalar, Scalar]:
     """`base ** -beta` and `1 / base`. The usual exponents need only square roots."""
     inverse = 1 / base
-    if beta in (0, 0.5, 0.75, 1):
-        root = sqrt(inverse)
-        return {0: cast(1, "float32"), 0.5: root, 0.75: root * sqrt(root), 1: inverse}[
-            beta
-        ], inverse
+    root = sqrt(inverse)
+    by_roots = {0: cast(1, "float32"), 0.5: root, 0.75: root * sqrt(root), 1: inverse}
+    if beta in by_roots:
+        return by_roots[beta], inverse
     if beta != int(beta):
         return exp(-beta * log(base)), inverse
     size = exp(-beta * log(abs(base)))

@@ -201,10 +201,8 @@ class Chain:
     ) -> Iterator[Call]:
         for previous, band in itertools.pairwise([bands[0], *bands]):
             for buffer, window in band.windows.items():
-                size, shift = (
-                    self.private[buffer].row_size,
-                    window.start - previous.windows[buffer].start,
-                )
+                size = self.private[buffer].row_size
+                shift = window.start - previous.windows[buffer].start
                 if shift and window.filled > window.start:
                     ends = (Binding(scratch[buffer], 0), Binding(scratch[buffer], shift * size))
                     length = (window.filled - window.start) * size * item_size(buffer.dtype)

@@ -53,7 +53,7 @@ class Emitter:
         self.lane, self.lanes, self.target = lane, lane.extent, target
         self.varying = varying_variables(block, lane)
         self.constants: list[int | str] = []
-        self._settings = len(settings)
+        self._settings = set(settings)
         self.memory = MemoryAccess(self)
         self.function.known[lane] = self.sequence(range(self.lanes))
         for position, setting in enumerate(settings):
@@ -87,7 +87,8 @@ class Emitter:
         start, stop = self.index(loop.start), self.index(loop.stop)
         if loop.stop.is_constant and loop.stop.offset > _LARGEST_LITERAL:
             stop = self.constant(loop.stop.offset, ("stop", loop.variable))
-        may_skip = loop.start.high >= loop.stop.low and not _is_setting(loop.stop)
+        # The caller never sets an empty range.
+        may_skip = loop.start.high >= loop.stop.low and loop.stop not in self._settings
         with self.function.loop(start, stop, loop.step, may_skip) as counter:
             self.function.remember(loop.variable, counter)
             self.block(loop.body)
@@ -108,7 +109,7 @@ class Emitter:
         """A number that is passed at run time. Equal numbers for other purposes stay apart."""
         key = ("constant", value, purpose)
         if key not in self.function.known:
-            self.function.known[key] = self._argument(self._settings + len(self.constants))
+            self.function.known[key] = self._argument(len(self._settings) + len(self.constants))
             self.constants.append(value)
         return self.function.known[key]
 
@@ -231,19 +232,18 @@ class Emitter:
             return self._x86_extreme(term, *operands)
         if term.op == "cast" and (term.args[0].dtype, term.dtype) == ("float32", "int32"):
             return self._truncated(term.args[0])
-        if (
-            term.op == "div"
-            and term.dtype == "int32"
-            and operands[1].lanes + operands[0].lanes
-            and not operands[1].is_literal
-        ):
-            # There is no vector division of integers, and that of doubles is exact for int32.
-            a, b = (self.apply("sitofp {t} {0} to {r}", "double", operand) for operand in operands)
-            return self.apply(
-                "fptosi {t} {0} to {r}", "i32", self.apply("fdiv {t} {0}, {1}", "double", a, b)
-            )
+        if term.op == "div" and term.dtype == "int32":
+            return self._quotient(*operands)
         name = f"to_{term.dtype}" if term.op == "cast" else term.op
         return self.apply(templates[name], element, *operands)
+
+    def _quotient(self, a: Operand, b: Operand) -> Operand:
+        if b.is_literal or not (a.lanes or b.lanes):
+            return self.apply(TEMPLATES["int32"]["div"], "i32", a, b)
+        # There is no vector division of integers, and that of doubles is exact for int32.
+        a, b = (self.apply("sitofp {t} {0} to {r}", "double", operand) for operand in (a, b))
+        exact = self.apply("fdiv {t} {0}, {1}", "double", a, b)
+        return self.apply("fptosi {t} {0} to {r}", "i32", exact)
 
     def _not_negative(self, index: Index) -> Operand:
         # With the lane alone on one side, the vector is a constant and the rest stays scalar.
@@ -309,8 +309,3 @@ class Emitter:
         function.effect(f"store {self.constant(term.attr, 'error')}, {cell}", depth)
         value = self.scalar(term.args[1])
         return value._replace(depth=max(value.depth, depth))
-
-
-def _is_setting(index: Index) -> bool:
-    """Whether a loop ends at a bound that the caller sets, who never sets an empty range."""
-    return index.op == "var" and isinstance(index.attr, tuple) and index.attr[0] == "setting"

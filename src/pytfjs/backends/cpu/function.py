@@ -85,9 +85,8 @@ class Function:
         return self.remember(instruction, result)
 
     def effect(self, instruction: str, depth: int | None = None) -> None:
-        self._scopes[self.depth if depth is None else min(depth, self.depth)].lines.append(
-            instruction
-        )
+        scope = self._scopes[-1 if depth is None else min(depth, self.depth)]
+        scope.lines.append(instruction)
 
     def declare(self, allocation: str) -> None:
         self._scopes[0].lines.insert(0, allocation)

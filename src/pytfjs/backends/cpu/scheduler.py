@@ -18,6 +18,7 @@ from pytfjs.compiler.nest_forms import fingerprint, has_free_outer_axis, with_ou
 from pytfjs.compiler.reductions import outermost_reductions
 from pytfjs.compiler.statements import Store, statements_in, terms_in
 from pytfjs.core.cache import BoundedCache
+from pytfjs.core.dtypes import item_size
 from pytfjs.core.shapes import MAX_ELEMENTS
 
 # Fewer rows than this would not pay for bringing a panel in.
@@ -26,6 +27,16 @@ _MIN_BLOCK_ROWS = 96
 _LONG_AXIS, _TYPICAL_EXTENT = 512, 5040
 # With this much work in each of its steps, the outer axis plays no part in a tile.
 _LARGE_IMAGE = 4096
+
+
+class _Packing(NamedTuple):
+    copy: Nest  # fills the panels
+    slots: list[int]
+    size: int
+
+    @property
+    def bytes(self) -> int:
+        return self.size * item_size(self.copy.slots[-1].dtype)
 
 
 class _Code(NamedTuple):
@@ -39,8 +50,7 @@ class _Code(NamedTuple):
     outermost: frozenset[int]
     # The slots that the code uses. The one after the nest's last holds the panels, if any.
     slots: list[int]
-    # The nest that fills the panels, its slots, and the panels' size.
-    packing: tuple[Nest, list[int], int] | None
+    packing: _Packing | None
 
 
 _codes: BoundedCache[Hashable, _Code] = BoundedCache(384)
@@ -75,18 +85,11 @@ class Scheduler:
         yield Launch(routine, tuple(bindings[slot] for slot in code.slots), rows, name)
 
     def _code(self, nest: Nest, steady: frozenset[int]) -> _Code:
-        typical = _typical_extent(nest)
-        key = (self._target, steady, typical, fingerprint(nest, typical is not None))
-        code = _codes.get(key)
-        if code is None:
-            code = _generate(nest, steady, self._target, typical)
-            if code is None:
-                exact = (self._target, steady, None, fingerprint(nest, False))
-                code = _codes.get(exact) or _generate(nest, steady, self._target, None)
-                assert code is not None
-                return _codes.remember(exact, code)
-            _codes.remember(key, code)
-        return code
+        for typical in (_typical_extent(nest), None):
+            key = (self._target, steady, typical, fingerprint(nest, typical is not None))
+            if code := _codes.get(key) or _generate(nest, steady, self._target, typical):
+                return _codes.remember(key, code)
+        raise AssertionError("a nest's own extents always have a schedule")
 
     def _routine(self, nest: Nest, code: _Code) -> Routine:
         extents = [axis.extent for axis in nest.axes]
@@ -108,14 +111,15 @@ class Scheduler:
         written = {slot.number for slot in nest.slots if slot.is_written}
         return Routine(
             nest,
-            tuple(slot in written for slot in code.slots),
-            code.source,
-            code.constants,
-            code.tile,
-            cycles,
-            tuple(block),
-            tuple(splits),
-            *(() if code.packing is None else (code.vector_axis, 4 * code.packing[2])),
+            writes=tuple(slot in written for slot in code.slots),
+            source=code.source,
+            constants=code.constants,
+            tile=code.tile,
+            cycles=cycles,
+            block=tuple(block),
+            splits=tuple(splits),
+            panel_axis=code.vector_axis if code.packing else None,
+            panel_bytes=code.packing.bytes if code.packing else 0,
         )
 
     def _limit_rows(self, nest: Nest, code: _Code, rows: list[int], block: list[int]) -> None:
@@ -149,7 +153,7 @@ def _generate(
         if typical is not None and model.axes[0] in operand.variables:
             return None
         packed = pack(model, operand, tiling)
-        packing = (*with_used_slots(packed.copy.axes, packed.copy.body), packed.size)
+        packing = _Packing(*with_used_slots(packed.copy.axes, packed.copy.body), packed.size)
         tiling = packed.tiling
         model, slots = with_used_slots(model.axes, packed.body)
     numbers = {axis: number for number, axis in enumerate(model.axes)}

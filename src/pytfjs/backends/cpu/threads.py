@@ -20,10 +20,31 @@ from pytfjs.core.processors import thread_count
 # What a call's buffers are measured from. The graph's inputs and outputs follow the arena.
 ABSOLUTE_BASE, SCRATCH_BASE, ARENA_BASE = range(3)
 
-# Positions in runtime.ll's %Pool and %Seat, in words.
-_POOL_WORDS, _SEAT_WORDS, _SEAT_LOCK = 64, 32, 17
 # With more cores than this a sleeper finds an idle one, and steering it is not worth its calls.
 _MAX_STEERED_THREADS = 8
+
+
+def _fields(size: int, **positions: int) -> np.dtype[np.void]:
+    """A structure of runtime.ll: its size and where Python's fields lie, in words."""
+    offsets = [8 * position for position in positions.values()]
+    formats = [np.int64] * len(offsets)
+    return np.dtype(
+        {"names": list(positions), "formats": formats, "offsets": offsets, "itemsize": 8 * size}
+    )
+
+
+_POOL = _fields(
+    seats=0,
+    acquire=1,
+    release=2,
+    held_lock=3,
+    sched_getcpu=4,
+    sched_getaffinity=5,
+    sched_setaffinity=6,
+    yield_core=7,
+    size=64,
+)
+_SEAT = _fields(lock=17, thread_id=18, size=32)
 
 
 def runtime_source(target: Target) -> str:
@@ -57,7 +78,7 @@ class ThreadPool:
         pointer = ctypes.c_void_p
         self.run = ctypes.CFUNCTYPE(ctypes.c_int64, pointer, pointer, ctypes.py_object)(run)
         self._work = ctypes.CFUNCTYPE(None, pointer, ctypes.c_int64)(work)
-        self._state = aligned_bytes(8 * (_POOL_WORDS + _SEAT_WORDS * thread_count())).view(np.int64)
+        self._state = aligned_bytes(_POOL.itemsize + _SEAT.itemsize * thread_count())
         self.address: int = self._state.ctypes.data
         self._start_workers()
         if hasattr(os, "register_at_fork"):
@@ -65,26 +86,24 @@ class ThreadPool:
 
     def _start_workers(self) -> None:
         self._state[:] = 0
-        self._state[:4] = (
-            thread_count(),
-            _address(ctypes.pythonapi.PyThread_acquire_lock_timed),
-            _address(ctypes.pythonapi.PyThread_release_lock),
-            _held_lock(),
-        )
+        pool = self._state[: _POOL.itemsize].view(_POOL)
+        seats = self._state[_POOL.itemsize :].view(_SEAT)
+        pool["seats"], pool["held_lock"] = thread_count(), _held_lock()
+        pool["acquire"] = _address(ctypes.pythonapi.PyThread_acquire_lock_timed)
+        pool["release"] = _address(ctypes.pythonapi.PyThread_release_lock)
         if sys.platform == "win32":
-            self._state[7] = _address(ctypes.windll.kernel32.SwitchToThread)
+            pool["yield_core"] = _address(ctypes.windll.kernel32.SwitchToThread)
         else:
-            self._state[7] = _address(ctypes.CDLL(None).sched_yield)
+            pool["yield_core"] = _address(ctypes.CDLL(None).sched_yield)
         if sys.platform == "linux" and thread_count() <= _MAX_STEERED_THREADS:
-            calls = ("sched_getcpu", "sched_getaffinity", "sched_setaffinity")
-            self._state[4:7] = [_address(ctypes.CDLL(None)[name]) for name in calls]
+            for call in ("sched_getcpu", "sched_getaffinity", "sched_setaffinity"):
+                pool[call] = _address(ctypes.CDLL(None)[call])
         for number in range(1, thread_count()):
-            lock_at = _POOL_WORDS + _SEAT_WORDS * number + _SEAT_LOCK
-            self._state[lock_at] = _held_lock()
+            seats["lock"][number] = _held_lock()
             name = f"pytfjs-worker-{number}"
             worker = threading.Thread(target=self._serve, args=(number,), name=name, daemon=True)
             worker.start()
-            self._state[lock_at + 1] = worker.native_id or 0
+            seats["thread_id"][number] = worker.native_id or 0
 
     def _serve(self, number: int) -> None:
         # This frame never ends, which keeps the code and the state alive through shutdown.
