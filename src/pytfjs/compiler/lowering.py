@@ -5,9 +5,12 @@ from __future__ import annotations
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from pytfjs.compiler.arrays import Array
+from pytfjs.compiler.arrays import Array, Formula, in_order
 from pytfjs.compiler.language import filled
-from pytfjs.core.graph import Graph, Value
+from pytfjs.compiler.reductions import steps_of
+from pytfjs.compiler.scalar import Scalar
+from pytfjs.compiler.terms import walk
+from pytfjs.core.graph import Graph, Node, Value
 from pytfjs.core.registry import Attrs, Kernel
 from pytfjs.core.shapes import Spec
 
@@ -33,6 +36,20 @@ def infer_outputs(kernel: Kernel, inputs: Sequence[Spec], attrs: Attrs) -> tuple
         return None
     specs = kernel.infer(*inputs, **attrs)
     return (specs,) if isinstance(specs, Spec) else tuple(specs)
+
+
+def operations_per_element(node: Node) -> float:
+    """A rough count of the arithmetic in a node's formulas, for each element of its results."""
+    results = define(node.kernel, [Array(*value.spec) for value in node.inputs], node.attrs)
+    total = 0
+    for array in in_order(results):
+        if isinstance(array.recipe, Formula):
+            terms = (term for term in walk([array.recipe.body]) if isinstance(term, Scalar))
+            counts = (
+                steps_of(t) if t.op == "reduce" else t.op not in ("load", "const") for t in terms
+            )
+            total += array.size * sum(counts)
+    return total / max(sum(result.size for result in results), 1)
 
 
 def inline_graph(graph: Graph, arguments: Sequence[Array]) -> list[Array]:

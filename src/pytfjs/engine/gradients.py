@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 from pytfjs.engine.convert import TensorLike, as_tensor
 from pytfjs.engine.dispatch import run
 from pytfjs.engine.state import per_thread
-from pytfjs.engine.tape import Tape, Thunk, zero_gradient
+from pytfjs.engine.tape import Seeds, Tape, Thunk, zero_gradient
 from pytfjs.engine.tensor import Tensor
 from pytfjs.engine.variable import Variable, name_of
 
@@ -37,7 +37,7 @@ def _recorded(tape: Tape, function: Callable[[], Any]) -> Any:
 
 def pull_back(
     function: Callable[..., Sequence[Tensor]], xs: Sequence[Tensor]
-) -> tuple[Sequence[Tensor], Callable[[Iterable[tuple[Tensor, Tensor]]], list[Tensor]]]:
+) -> tuple[Sequence[Tensor], Callable[[Seeds], list[Tensor]]]:
     """A function's results, and the way from pairs of a result and its `dy` to the gradients."""
     tape = Tape()
     # A twin tells the uses of an argument from other uses of the same tensor.
@@ -45,7 +45,7 @@ def pull_back(
     for twin in twins:
         tape.watch(twin)
 
-    def backward(seeds: Iterable[tuple[Tensor, Tensor]]) -> list[Tensor]:
+    def backward(seeds: Seeds) -> list[Tensor]:
         found = tape.gradients(seeds)
         return [found[x.id] if x.id in found else zero_gradient(x.spec) for x in twins]
 

@@ -238,7 +238,7 @@ def _record(variant: _Variant, tensors: list[Tensor], results: list[Tensor]) -> 
     for tape in per_thread.state.tapes:
         wanted = tuple(i for i, tensor in enumerate(inputs) if tensor.id in tape.tracked)
 
-        def backward(dys: list[Tensor], wanted: tuple[int, ...] = wanted) -> list[Thunk]:
+        def backward(dys: list[Tensor | None], wanted: tuple[int, ...] = wanted) -> list[Thunk]:
             slopes = dict(zip(wanted, variant.backward(inputs, dys, wanted), strict=True))
             return [functools.partial(slopes.get, position) for position in range(len(inputs))]
 
@@ -246,7 +246,7 @@ def _record(variant: _Variant, tensors: list[Tensor], results: list[Tensor]) -> 
 
 
 def _trace_gradients(
-    trace: Trace, inputs: list[Tensor], dys: list[Tensor], wanted: tuple[int, ...]
+    trace: Trace, inputs: list[Tensor], dys: list[Tensor | None], wanted: tuple[int, ...]
 ) -> list[Tensor]:
     values = [*trace.arguments, *trace.supplied, *trace.variables]
 

@@ -9,6 +9,7 @@ from typing import Any, TypeVar
 
 import numpy as np
 
+from pytfjs.compiler.lowering import operations_per_element
 from pytfjs.core.errors import TracingError
 from pytfjs.core.graph import Graph, Subgraph, Value, structure_of
 from pytfjs.core.shapes import Spec
@@ -22,7 +23,8 @@ from pytfjs.engine.variable import Variable
 
 Carry = TypeVar("Carry")
 _CARRIED = (*ARRAYS, int, float)
-_CONTRACTIONS = ("MatMul", "Conv", "Einsum")
+# With more operations than this for each element, a result is cheaper to read than to work out.
+_COSTLY_OPERATIONS = 10
 
 
 class _StepTracer(Tracer):
@@ -139,8 +141,11 @@ def scan(
 
 
 def kept_for_gradient(graph: Graph, carries: int) -> list[Value]:
-    """What a step starts with, and the products in it, which would be costly to work out again."""
-    costly = (n for n in graph.nodes if any(word in n.kernel.name for word in _CONTRACTIONS))
+    """What a step starts with, and those of its values that would be costly to work out again.
+
+    Within `jit`, any that the gradient does not read are never stored.
+    """
+    costly = (node for node in graph.nodes if operations_per_element(node) > _COSTLY_OPERATIONS)
     return [*graph.inputs[:carries], *(value for node in costly for value in node.outputs)]
 
 

@@ -13,13 +13,13 @@ from pytfjs.engine.dispatch import dispatch, run, run_many
 from pytfjs.engine.gradients import pull_back
 from pytfjs.engine.scan import kept_for_gradient, scan, with_kept_values
 from pytfjs.engine.state import per_thread
-from pytfjs.engine.tape import Gradients, Thunk, gradient, zero_gradient
+from pytfjs.engine.tape import Gradients, Thunk, gradient, with_zeros, zero_gradient
 from pytfjs.engine.tensor import Tensor, from_host
 
 
 @gradient("Scan")
 def scan_gradient(
-    dys: list[Tensor],
+    sparse_dys: list[Tensor | None],
     tensors: Sequence[Tensor],
     results: list[Tensor],
     tracked: Sequence[bool],
@@ -57,8 +57,7 @@ def scan_gradient(
 
         outputs, backward = pull_back(forward, [given[i] for i in wanted])
         seeds = [(outputs[i], d) for i, d in zip(carried, d_carries, strict=True)]
-        stacks = zip(outputs[carries:], d_results, strict=True)
-        seeds += [(output, d) for output, d in stacks if output.dtype == "float32"]
+        seeds += zip(outputs[carries:], d_results, strict=True)
         slopes = dict(zip(wanted, backward(seeds), strict=True))
         sums = [run("Add", total, slopes[i]) for i, total in zip(summed, sums, strict=True)]
         rights = [
@@ -69,8 +68,10 @@ def scan_gradient(
         lefts = [originals[node.inputs[0]] for node in deferred]
         return ([slopes[i] for i in carried], sums), ([slopes[i] for i in sliced], lefts, rights)
 
-    initial = ([dys[i] for i in carried], [zero_gradient(tensors[i].spec) for i in summed])
-    xs = ([stacked[value] for value in kept], list(tensors[carries:first_captured]), dys[carries:])
+    d_lasts = with_zeros([sparse_dys[i] for i in carried], [tensors[i].spec for i in carried])
+    initial = (d_lasts, [zero_gradient(tensors[i].spec) for i in summed])
+    sequences = list(tensors[carries:first_captured])
+    xs = ([stacked[value] for value in kept], sequences, sparse_dys[carries:])
     (d_carries, sums), (d_rows, lefts, rights) = scan(
         step, initial, xs, attrs["steps"], not attrs["reverse"]
     )

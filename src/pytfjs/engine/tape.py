@@ -17,9 +17,11 @@ if TYPE_CHECKING:
 # Gives one input's gradient, and is called only if that is needed. None stands for zero.
 Thunk: TypeAlias = Callable[[], Tensor | None] | None
 Gradients: TypeAlias = Mapping[str, Thunk | Sequence[Thunk]]
-# From the gradients of some outputs to a thunk for each input.
-Backward: TypeAlias = Callable[[list[Tensor]], Sequence[Thunk]]
+# From the outputs' gradients to a thunk for each input. Of several outputs, some may have None.
+Backward: TypeAlias = Callable[[list[Any]], Sequence[Thunk]]
 
+# Results, each with its gradient.
+Seeds: TypeAlias = Iterable[tuple[Tensor, Tensor | None]]
 F = TypeVar("F", bound=Callable[..., Gradients])
 
 
@@ -35,11 +37,11 @@ GRADIENTS: dict[str, Rule] = {}
 def gradient(*kernel_names: str) -> Callable[[F], F]:
     """Register a function as the gradient of kernels.
 
-    It takes `dy` (or `dys`, a list, for a kernel with several results), and then by name what it
-    needs: an input `x`, only its `x_spec`, an attribute or all `attrs`, the kernel's `result` (or
-    `results`), or `tracked`, which tells for each input whether its gradient will be asked for.
-    It returns a thunk for each input by name, or a list of them for a variadic input. An input
-    that it leaves out has no gradient.
+    It takes `dy`; or for several results the list `dys`, or `sparse_dys` with None for zeros. Then
+    it takes by name what it needs: an input `x`, only its `x_spec`, an attribute or all `attrs`,
+    the kernel's `result` (or `results`), or `tracked`, which tells for each input whether its
+    gradient will be asked for. It returns a thunk for each input by name, or a list of them for a
+    variadic input. An input that it leaves out has no gradient.
     """
 
     def register(function: F) -> F:
@@ -75,16 +77,21 @@ def _backward_of(
         known[rest_name], known[rest_name + "_spec"] = rest, [tensor.spec for tensor in rest]
     kept = {name: known[name] for name in rule.needs[1:]}
 
-    def backward(dys: list[Tensor]) -> Sequence[Thunk]:
-        thunks: Any = rule.function(dys if rule.needs[0] == "dys" else dys[0], **kept)
+    form, specs = rule.needs[0], [output.spec for output in outputs]
+
+    def backward(sparse_dys: list[Tensor | None]) -> Sequence[Thunk]:
+        dys = sparse_dys if form == "sparse_dys" else with_zeros(sparse_dys, specs)
+        thunks: Any = rule.function(dys if form.endswith("dys") else dys[0], **kept)
         return [*map(thunks.get, names), *(thunks.get(rest_name) or ())]
 
     return backward
 
 
 class _Entry(NamedTuple):
+    """Tensors are given by id, so that the tape keeps alive only what gradients need."""
+
     inputs: list[int]
-    outputs: list[tuple[int, Spec]]  # by id
+    outputs: list[int]
     backward: Backward
 
 
@@ -120,11 +127,11 @@ class Tape:
         self, inputs: Sequence[Tensor], outputs: Sequence[Tensor], backward: Backward
     ) -> None:
         if self.tracks(inputs):
-            results = [(tensor.id, tensor.spec) for tensor in outputs]
+            results = [tensor.id for tensor in outputs]
             self._entries.append(_Entry([tensor.id for tensor in inputs], results, backward))
-            self.tracked.update(tensor.id for tensor in outputs)
+            self.tracked.update(results)
 
-    def gradients(self, seeds: Iterable[tuple[Tensor, Tensor]]) -> dict[int, Tensor]:
+    def gradients(self, seeds: Seeds) -> dict[int, Tensor]:
         """Run backwards, once, from results and their gradients to those of the watched tensors."""
         totals: dict[int, Tensor] = {}
 
@@ -138,12 +145,16 @@ class Tape:
             add(result.id, dy)
         while self._entries:
             inputs, outputs, backward = self._entries.pop()
-            if any(identity in totals for identity, _ in outputs):
-                dys = [totals.pop(i) if i in totals else zero_gradient(spec) for i, spec in outputs]
+            if any(identity in totals for identity in outputs):
+                dys = [totals.pop(identity, None) for identity in outputs]
                 for identity, thunk in zip(inputs, backward(dys), strict=False):
                     if thunk is not None and identity in self.tracked:
                         add(identity, thunk())
         return totals
+
+
+def with_zeros(dys: Sequence[Tensor | None], specs: Sequence[Spec]) -> list[Tensor]:
+    return [zero_gradient(spec) if dy is None else dy for dy, spec in zip(dys, specs, strict=True)]
 
 
 def zero_gradient(spec: Spec) -> Tensor:
