@@ -1,6 +1,7 @@
 """Saving graph models, and saving functions and layers models as graph models."""
 
 import json
+import re
 
 import numpy as np
 import pytest
@@ -72,6 +73,51 @@ def test_what_a_graph_cannot_hold_is_refused_before_anything_is_written(
     with pytest.raises(error, match=message):
         tf.save_graph_model(function, tmp_path / "model", [None, 2])
     assert not list(tmp_path.iterdir())
+
+
+@pytest.mark.parametrize(
+    ("function", "shape"),
+    [
+        (lambda x: x if x.shape[0] == 1 else x - tf.mean(x, 0), "[1, 166, 149]"),
+        (lambda x: x / max(x.shape[0] - 1, 0.5), "[1, 166, 149]"),
+        (lambda x: x * (2 if len(x) == 32 else 3), "[32, 166, 149]"),
+        (lambda x: tf.squeeze(tf.sum(x, [1, 2])), "[1, 166, 149]"),
+        (lambda x: x[:, ::2] if x.shape[1] > 1000 else x, "[3, 2048, 2048]"),
+        (lambda x: -x if x.shape[1] == x.shape[2] else x, "[3, 1, 1]"),
+    ],
+)
+def test_a_branch_for_some_size_is_refused_and_the_size_named(function, shape):
+    with pytest.raises(ValueError, match=re.escape(f"something else for inputs of shape {shape}")):
+        reloaded(function, [None, None, None])
+
+
+def test_a_branch_that_only_swaps_operands_is_refused():
+    with pytest.raises(ValueError, match="other ops for other sizes"):
+        reloaded(lambda a, b: a - b if len(a) < 100 else b - a, [[None], [None]])
+
+
+def test_a_branch_on_finding_nothing_is_refused():
+    def count(x):
+        found = tf.where(x > 0)
+        return tf.sum(found) if len(found) else tf.scalar(-1, "int32")
+
+    with pytest.raises(ValueError, match="when it finds 0"):
+        reloaded(count, [4])
+
+
+def test_a_shortcut_that_changes_no_result_is_saved():
+    model = reloaded(lambda x: x[0] if len(x) == 1 else tf.mean(x, 0), [None, 2])
+    assert model.predict([[1, 2]]).array() == [1, 2]
+
+
+def test_a_size_for_which_the_saved_model_would_fail_is_named():
+    with pytest.warns(UserWarning, match=re.escape("fails for inputs of shape [1]")):
+        reloaded(lambda x: tf.slice(x, min(len(x) - 1, 1), 1), [None])
+
+
+def test_a_size_is_told_from_a_number_that_equals_it():
+    model = reloaded(lambda x: x * len(x) + 3 + 10, [None])
+    assert model.predict([1, 2]).array() == [15, 17]
 
 
 def test_a_graph_model_is_saved_as_it_was_loaded(tmp_path):

@@ -156,6 +156,13 @@ def test_a_batch_that_cannot_stay_free_is_fixed_with_a_warning(path):
     assert run(path, np.float32([[1, 2, 3, 4]]))[0].tolist() == [[1, 2], [3, 4]]
 
 
+def test_a_branch_on_a_batch_of_one_fixes_the_batch(path):
+    model = as_model(lambda x: x if len(x) == 1 else x - tf.mean(x, 0), (None, 2))
+    with pytest.warns(UserWarning, match="fixed at 1"):
+        tf.convert.to_onnx(model, path)
+    assert run(path, np.float32([[1, 2]]))[0].tolist() == [[1, 2]]
+
+
 def test_an_input_can_be_built_in(path):
     files = tf.save_graph_model(lambda x, gain: x * gain, {}, [[None], []])
     tf.convert.to_onnx(files, path, constants={"gain": 3})

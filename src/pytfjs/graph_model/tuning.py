@@ -9,7 +9,7 @@ from typing import Any
 from pytfjs.engine.tensor import Tensor
 from pytfjs.engine.variable import Variable
 from pytfjs.graph_model.export.artifacts import graph_artifacts
-from pytfjs.graph_model.export.free_sizes import trace_with_free_sizes
+from pytfjs.graph_model.export.sampling import trace_with_free_sizes
 from pytfjs.graph_model.model import GraphModel
 from pytfjs.graph_model.signature import TensorInfo
 from pytfjs.io import Target, write_artifacts
@@ -49,8 +49,7 @@ class TunedGraphModel(Trainable):
     def _feature_shape(self) -> tuple[int | None, ...]:
         if len(self.graph.outputs) > 1 or any(info.shape is None for info in self.inputs):
             raise ValueError("fine_tune: this head needs to be given the shapes of its inputs")
-        specs = [(info.shape or (), info.dtype or "float32") for info in self.inputs]
-        traced = trace_with_free_sizes(lambda *xs: self._features(xs), specs)
+        traced = trace_with_free_sizes(lambda *xs: self._features(xs), self.inputs)
         return (None, *traced.shape_of(traced.first.outputs[0])[1:])
 
     def _features(self, inputs: Any) -> list[Tensor]:

@@ -14,7 +14,7 @@ from onnx import helper, numpy_helper
 
 from pytfjs.core.dtypes import NUMPY_DTYPES, DType, HostArray
 from pytfjs.core.graph import Node, Value
-from pytfjs.graph_model.export.free_sizes import FreeGraph, Size, SizeError
+from pytfjs.graph_model.export.free_sizes import FreeGraph, Size, SizeError, has_size
 
 
 @dataclass(frozen=True, eq=False)
@@ -90,7 +90,7 @@ class Builder:
     def op_with_results(
         self, op_type: str, count: int, *operands: Operand, **attrs: Any
     ) -> list[Edge]:
-        if any(_is_free(value) for value in attrs.values()):
+        if any(has_size(value) for value in attrs.values()):
             raise SizeError(f"the attributes of ONNX's {op_type} cannot depend on a free size")
         inputs = [self.name_of(operand) for operand in operands]
         key = (op_type, count, *inputs, repr(attrs))
@@ -102,7 +102,7 @@ class Builder:
     def cast(self, x: Operand, dtype: DType) -> Edge:
         if isinstance(x, Edge) and not isinstance(x.source, str):
             x = x.source
-        if not isinstance(x, Edge) and not _is_free(x):
+        if not isinstance(x, Edge) and not has_size(x):
             return Edge(np.asarray(x).astype(NUMPY_DTYPES[dtype]), dtype=dtype)
         return Edge(self.op("Cast", x, to=element_type(dtype)).source, dtype=dtype)
 
@@ -119,7 +119,7 @@ class Builder:
             return source if isinstance(source, str) else self._constant(source)
         if isinstance(operand, Size):
             return self.name_of(self._size(operand))
-        if _is_free(operand):
+        if has_size(operand):
             items = (self.op("Unsqueeze", item, [0]) for item in operand)
             return self.name_of(self.op("Concat", *items, axis=0))
         if isinstance(operand, np.ndarray | np.generic):
@@ -144,9 +144,3 @@ class Builder:
     def _fresh_names(self, stem: str, count: int) -> list[str]:
         names = [f"{stem}_{len(self._made)}" + f"_{part}" * (count > 1) for part in range(count)]
         return names if self._reserved.isdisjoint(names) else self._fresh_names(f"_{stem}", count)
-
-
-def _is_free(value: Any) -> bool:
-    if isinstance(value, list | tuple):
-        return any(map(_is_free, value))
-    return isinstance(value, Size)

@@ -3,11 +3,11 @@
 from __future__ import annotations
 
 import dataclasses
+import functools
 import inspect
-import math
 import warnings
 from collections.abc import Callable, Mapping, Sequence
-from typing import Any
+from typing import Any, TypeAlias
 
 import numpy as np
 import onnx
@@ -23,20 +23,28 @@ from pytfjs.core.registry import Attrs, Kernel
 from pytfjs.engine.convert import as_tensor
 from pytfjs.engine.dispatch import execute
 from pytfjs.engine.tensor import Tensor
+from pytfjs.engine.trees import unflatten
 from pytfjs.graph_model.export.decompositions import for_tfjs
-from pytfjs.graph_model.export.free_sizes import FreeGraph, trace_with_free_sizes
+from pytfjs.graph_model.export.free_sizes import FreeGraph
+from pytfjs.graph_model.export.sampling import trace_with_free_sizes
+from pytfjs.graph_model.export.special_sizes import (
+    TOLERANCE,
+    relative_error,
+    require_same_results,
+    special_inputs,
+)
 from pytfjs.graph_model.signature import TensorInfo
 from pytfjs.models.samples import sample_inputs, with_shapes
 
 OPSET, IR_VERSION = 18, 8
-# The largest difference from our own outputs, as a share of an output's largest value.
-TOLERANCE = 1e-3
-# What may be added to that for an output that magnifies rounding.
+# What may be added to the tolerance for an output that magnifies rounding.
 _MOST_ROUNDING = 1e-2
 # A near-tie in an argmax or a threshold may fall either way, so other inputs get a try.
 _TRIES = 3
+_FATAL_ONLY = 4
 
-Function = Callable[..., dict[str, Tensor]]
+Function: TypeAlias = Callable[..., dict[str, Tensor]]
+Runtime: TypeAlias = Callable[[Sequence[HostArray]], list[HostArray]]
 
 
 class NotInOnnx(ValueError):
@@ -87,40 +95,42 @@ def _distinct(names: Sequence[str], taken: Sequence[str]) -> list[str]:
 
 
 def _with_batch_of_one(port: TensorInfo) -> TensorInfo:
-    is_free = port.shape and port.shape[0] is None
-    return dataclasses.replace(port, shape=(1, *port.shape[1:])) if port.shape and is_free else port
+    if not port.shape or port.shape[0] is not None:
+        return port
+    return dataclasses.replace(port, shape=(1, *port.shape[1:]))
 
 
 def _checked(function: Function, ports: Sequence[TensorInfo]) -> tuple[bytes, float]:
-    names: list[str] = []
-
-    def listed(*tensors: Tensor) -> list[Tensor]:
-        outputs = function(*tensors)
-        names[:] = outputs
-        return list(outputs.values())
-
-    graph = _trace(listed, ports)
-    content = _translate(graph, ports, names).SerializeToString()
-    return content, _difference(content, function, ports)
+    graph = _trace(function, ports)
+    special = special_inputs(graph, function, _for_onnx)
+    content = _translate(graph.folded(), ports).SerializeToString()
+    converted = _under_onnx_runtime(content)
+    for specs in special:
+        require_same_results(function, converted, specs)
+    return content, _difference(converted, function, ports)
 
 
-def _trace(function: Callable[..., list[Tensor]], ports: Sequence[TensorInfo]) -> FreeGraph:
+def _for_onnx(kernel: Kernel, inputs: Sequence[Tensor], attrs: Attrs) -> Sequence[Tensor] | None:
+    """A kernel without a rule is decomposed as for TF.js."""
+    if kernel.name in RULES and not any(x.dtype in HOST_DTYPES for x in inputs):
+        return None
+    if not any(x.is_traced for x in inputs):
+        return execute(kernel, inputs, attrs)
+    return for_tfjs(kernel, inputs, attrs)
+
+
+def _trace(function: Function, ports: Sequence[TensorInfo]) -> FreeGraph:
     """A graph that has a rule for each kernel."""
     lacking: set[str] = set()
 
     def rewrite(kernel: Kernel, inputs: Sequence[Tensor], attrs: Attrs) -> Sequence[Tensor] | None:
-        if kernel.name in RULES and not any(x.dtype in HOST_DTYPES for x in inputs):
-            return None
-        if not any(x.is_traced for x in inputs):
-            return execute(kernel, inputs, attrs)
-        results = for_tfjs(kernel, inputs, attrs)
+        results = _for_onnx(kernel, inputs, attrs)
         if results is None and kernel.name not in RULES:
             lacking.add(kernel.name)
         return results
 
-    specs = [(port.shape or (), port.dtype or "float32") for port in ports]
     try:
-        graph = trace_with_free_sizes(function, specs, rewrite)
+        graph = trace_with_free_sizes(function, ports, rewrite)
     except TracingError as error:
         node = str(error).partition(" needs values")[0]
         raise NotInOnnx(
@@ -137,18 +147,17 @@ def _trace(function: Callable[..., list[Tensor]], ports: Sequence[TensorInfo]) -
     return graph
 
 
-def _translate(graph: FreeGraph, ports: Sequence[TensorInfo], names: list[str]) -> onnx.ModelProto:
+def _translate(graph: FreeGraph, ports: Sequence[TensorInfo]) -> onnx.ModelProto:
     first = graph.first
+    names = list(unflatten(first.outline, iter(first.outputs)))
     g = Builder(graph, [*(port.name for port in ports), *names])
     g.edges.update(
         {value: Edge(port.name) for value, port in zip(first.inputs, ports, strict=True)}
     )
     for g.position, node in enumerate(first.nodes):
         add = RULES[node.kernel.name]
-        attrs = {
-            name: g.derived(lambda twin, name=name: twin.attrs[name])  # type: ignore[misc]
-            for name in node.attrs.keys() & inspect.signature(add).parameters.keys()
-        }
+        wanted = node.attrs.keys() & inspect.signature(add).parameters.keys()
+        attrs = {name: graph.attribute(g.position, name) for name in wanted}
         results = add(g, *(_edge_of(g, value) for value in node.inputs), **attrs)
         listed = [results] if isinstance(results, Edge) else results
         g.edges.update(zip(node.outputs, listed, strict=True))
@@ -198,23 +207,31 @@ def _info(graph: FreeGraph, value: Value, name: str) -> onnx.ValueInfoProto:
     return helper.make_tensor_value_info(name, element_type(value.spec.dtype), shape)
 
 
-def _difference(content: bytes, function: Function, ports: Sequence[TensorInfo]) -> float:
+def _under_onnx_runtime(content: bytes) -> Runtime:
     options = onnxruntime.SessionOptions()
-    options.log_severity_level = 4
-    session = None
-    for seed in range(_TRIES):
-        # None of the traces had these sizes.
-        inputs = sample_inputs(ports, batch_size=2, seed=seed)
-        expected = function(*inputs)
+    options.log_severity_level = _FATAL_ONLY
+
+    @functools.cache
+    def session() -> Any:
+        return onnxruntime.InferenceSession(content, options, ["CPUExecutionProvider"])
+
+    def run(inputs: Sequence[HostArray]) -> list[HostArray]:
         try:
-            session = session or onnxruntime.InferenceSession(
-                content, options, ["CPUExecutionProvider"]
-            )
-            got = session.run(None, {port.name: x for port, x in zip(ports, inputs, strict=True)})
+            names = [port.name for port in session().get_inputs()]
+            return list(session().run(None, dict(zip(names, inputs, strict=True))))
         except Exception as error:  # its errors share no base class
             raise ValueError(f"ONNX Runtime cannot run the converted model: {error}") from error
-        pairs = zip(expected.items(), got, strict=True)
-        errors = {name: _relative_error(y, want.numpy()) for (name, want), y in pairs}
+
+    return run
+
+
+def _difference(converted: Runtime, function: Function, ports: Sequence[TensorInfo]) -> float:
+    for seed in range(_TRIES):
+        # None of the graph's traces had these sizes.
+        inputs = sample_inputs(ports, batch_size=2, seed=seed)
+        expected = function(*inputs)
+        pairs = zip(expected.items(), converted(inputs), strict=True)
+        errors = {name: relative_error(y, want.numpy()) for (name, want), y in pairs}
         rounding = _rounding_effects(function, inputs, expected)
         name = max(errors, key=lambda name: errors[name] - rounding[name])
         if errors[name] <= TOLERANCE + rounding[name]:
@@ -228,18 +245,6 @@ def _rounding_effects(
     """How far each output moves with the inputs' last bit. No two runtimes agree more closely."""
     moved = function(*(np.nextafter(x, np.inf) if x.dtype == np.float32 else x for x in inputs))
     return {
-        name: min(2 * _relative_error(moved[name].numpy(), y.numpy()), _MOST_ROUNDING)
+        name: min(2 * relative_error(moved[name].numpy(), y.numpy()), _MOST_ROUNDING)
         for name, y in outputs.items()
     }
-
-
-def _relative_error(got: HostArray, want: HostArray) -> float:
-    if got.shape != want.shape or got.dtype != want.dtype:
-        return math.inf
-    is_finite = np.isfinite(want)
-    if not np.array_equal(got[~is_finite], want[~is_finite], equal_nan=True):
-        return math.inf
-    got, want = got[is_finite].astype(np.float64), want[is_finite].astype(np.float64)
-    # Fast sigmoids and softmaxes round their tails to zero.
-    error = np.abs(got - want).max(initial=0) / max(np.abs(want).max(initial=0), 1e-3)
-    return math.inf if math.isnan(error) else float(error)

@@ -11,10 +11,14 @@ from pytfjs.engine.convert import as_tensor
 from pytfjs.engine.tensor import Tensor
 from pytfjs.engine.trees import unflatten
 from pytfjs.graph_model.export.decompositions import for_tfjs
-from pytfjs.graph_model.export.free_sizes import FreeGraph, PartialSpec, Size, trace_with_free_sizes
+from pytfjs.graph_model.export.free_sizes import FreeGraph, Size
 from pytfjs.graph_model.export.fusing import fuse_products
 from pytfjs.graph_model.export.loops import LOOP_START, one_round
+from pytfjs.graph_model.export.recording import Recording
+from pytfjs.graph_model.export.sampling import trace_with_free_sizes
+from pytfjs.graph_model.export.special_sizes import require_same_results, special_inputs
 from pytfjs.graph_model.export.writer import GraphWriter
+from pytfjs.graph_model.model import GraphModel
 from pytfjs.graph_model.signature import TensorInfo
 from pytfjs.io import ModelArtifacts
 
@@ -31,20 +35,25 @@ def graph_artifacts(model: Any, inputs: Any = None) -> ModelArtifacts:
     function = (lambda *xs: model(list(xs) if len(xs) > 1 else xs[0])) if is_model else model
     if isinstance(inputs, Mapping):
         function = _by_name(model, list(inputs), is_model)
-    specs = [(info.shape or (), info.dtype or "float32") for info in infos]
-    graph = _trace(function, specs)
 
-    count = len(graph.first.outputs)
-    result = unflatten(graph.first.outline, iter(range(count)))
-    members = result.values() if isinstance(result, dict) else result
-    if not count or not (result == 0 or list(members) == list(range(count))):
-        raise TypeError("save_graph_model: the result must be a tensor, or a list or dict of them")
-    keys = list(map(str, result)) if isinstance(result, dict) else getattr(result, "_fields", None)
+    graph = trace_with_free_sizes(function, infos, _with_loops)
+    special = special_inputs(graph, function, _with_loops)
+    if _can_unroll(graph):
+        graph = trace_with_free_sizes(function, infos, for_tfjs)
+    artifacts = _write(graph.folded(), [info.name for info in infos], model)
+    for specs in special:
+        require_same_results(function, GraphModel(artifacts).predict, specs)
+    return artifacts
+
+
+def _write(graph: FreeGraph, input_names: Sequence[str], model: Any) -> ModelArtifacts:
+    keys = _output_keys(graph.first)
+    numbered = [f"output_{number}" for number in range(len(graph.first.outputs))]
     writer = GraphWriter(graph)
-    signature = writer.write([i.name for i in infos], keys or [f"output_{n}" for n in range(count)])
+    signature = writer.write(input_names, keys or numbered)
     fuse_products(writer.nodes, writer.weights)
 
-    metadata = _metadata_of(model) | ({"structuredOutputKeys": list(keys)} if keys else {})
+    metadata = _metadata_of(model) | ({"structuredOutputKeys": keys} if keys else {})
     fields = {"signature": signature} | ({"userDefinedMetadata": metadata} if metadata else {})
     topology = {
         "node": list(writer.nodes.values()),
@@ -55,6 +64,16 @@ def graph_artifacts(model: Any, inputs: Any = None) -> ModelArtifacts:
     return ModelArtifacts("graph", topology, writer.weights, fields=fields, side_files=side_files)
 
 
+def _output_keys(trace: Recording) -> list[str]:
+    """The results' names, if they come in a dict or a named tuple."""
+    numbers = list(range(len(trace.outputs)))
+    result = unflatten(trace.outline, iter(numbers))
+    members = list(result.values()) if isinstance(result, dict) else result
+    if not numbers or members not in (0, numbers, tuple(numbers)):
+        raise TypeError("save_graph_model: the result must be a tensor, or a list or dict of them")
+    return list(map(str, result if isinstance(result, dict) else getattr(result, "_fields", ())))
+
+
 def _metadata_of(model: Any) -> dict[str, Any]:
     """What a model was saved with, such as its labels, less what describes its old graph."""
     metadata = getattr(model, "metadata", None)
@@ -62,19 +81,15 @@ def _metadata_of(model: Any) -> dict[str, Any]:
     return {key: value for key, value in entries if key not in _OF_THE_GRAPH}
 
 
-def _trace(function: Callable[..., Any], specs: Sequence[PartialSpec]) -> FreeGraph:
-    """Loops are unrolled if they can be: TF.js runs one only in `predictAsync`, and slowly."""
+def _with_loops(kernel: Kernel, inputs: Sequence[Tensor], attrs: Attrs) -> Sequence[Tensor] | None:
+    return one_round(*inputs, **attrs) if kernel.name == "Scan" else for_tfjs(kernel, inputs, attrs)
 
-    def with_loops(kernel: Kernel, inputs: Sequence[Tensor], attrs: Attrs) -> Any:
-        is_loop = kernel.name == "Scan"
-        return one_round(*inputs, **attrs) if is_loop else for_tfjs(kernel, inputs, attrs)
 
-    graph = trace_with_free_sizes(function, specs, with_loops)
+def _can_unroll(graph: FreeGraph) -> bool:
+    """That is worth it, since TF.js runs a loop only in `predictAsync`, and slowly."""
     starts = (i for i, node in enumerate(graph.first.nodes) if node.kernel is LOOP_START)
-    steps = [graph.attrs(position)["steps"] for position in starts]
-    if not steps or any(isinstance(count, Size) or count > MAX_UNROLLED for count in steps):
-        return graph
-    return trace_with_free_sizes(function, specs, for_tfjs)
+    steps = [graph.attribute(position, "steps") for position in starts]
+    return bool(steps) and not any(isinstance(n, Size) or n > MAX_UNROLLED for n in steps)
 
 
 def _by_name(model: Any, names: list[str], is_model: bool) -> Callable[..., Any]:

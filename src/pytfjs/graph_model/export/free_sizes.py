@@ -6,31 +6,29 @@ and each number that differs between the traces is explained by the size of some
 
 from __future__ import annotations
 
+import contextlib
+import dataclasses
 import itertools
 import math
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any, TypeAlias
 
 import numpy as np
 
-from pytfjs.core.dtypes import DType
+from pytfjs.core.dtypes import HostArray
 from pytfjs.core.graph import Node, Value
-from pytfjs.core.shapes import Spec
 from pytfjs.engine.dispatch import execute
-from pytfjs.graph_model.export.recording import Recording, Rewrite, is_stand_in, record
+from pytfjs.graph_model.attributes import fits
+from pytfjs.graph_model.export.recording import Recording, is_stand_in
 
 Axis: TypeAlias = tuple[Value, int]
-# A shape with None for each free size, and a dtype.
-PartialSpec: TypeAlias = tuple[Sequence[int | None], DType]
 
-# One number for each trace. They are odd and even, and lie on no line with each other.
-# The batches reach far, to expose a rule such as `min(batch, 100)`, unless that makes too much.
-_BATCHES = ((3, 10, 263, 4102), (3, 10, 6, 29))
-_EXTENTS = (131, 166, 149, 200)
-_COUNTS = (17, 42, 29, 64)
-# Networks that halve a picture and double it again may need sizes like these.
-_ROUND_EXTENTS = (128, 320, 192, 448)
+# Constants up to this size are worth neither a node that computes them nor more than one copy.
+FEW_ELEMENTS = 16
+# A size may be the product of two or three of so many axes.
+_AXES_IN_PRODUCTS = 8
 
 
 class SizeError(ValueError):
@@ -54,40 +52,74 @@ class FreeGraph:
 
     def __init__(self, samples: list[Recording]) -> None:
         self.samples, self.first = samples, samples[0]
-        outlines = [[(n.kernel, len(n.inputs), len(n.outputs)) for n in s.nodes] for s in samples]
-        if any(outline != outlines[0] for outline in outlines):
-            raise SizeError("the function runs other ops for other sizes, as a loop over them does")
-        self._twins = {twins[0]: twins for twins in zip(*map(_values_of, samples), strict=True)}
-        self._fold_constants()
+        if len({sample.wiring() for sample in samples}) > 1:
+            raise SizeError("the function runs other ops for other sizes, as a loop or branch does")
+        places = zip(*(sample.values() for sample in samples), strict=True)
+        self._twins = {twins[0]: twins for twins in places}
         # For each way in which a size varies: the first axis that does, and its node's position.
         self._axes: dict[tuple[int, ...], tuple[Axis, int]] = {}
         made = [self.first.inputs, *(node.outputs for node in self.first.nodes)]
         for position, values in enumerate(made, -1):
-            for axis in self._free_axes(values):
+            for axis in self.free_axes(values):
                 self._axes.setdefault(self._sizes([axis]), (axis, position))
 
-    def _fold_constants(self) -> None:
-        """Run the nodes that give the same for all inputs and sizes, unless that adds data."""
-        kept = []
+    def folded(self) -> FreeGraph:
+        """With the results of the nodes that always give the same, unless that adds data."""
+        samples = [
+            dataclasses.replace(sample, nodes=[], constants=dict(sample.constants))
+            for sample in self.samples
+        ]
         steady = {value for value in self.first.constants if self._is_steady(value)}
         for twins in self.nodes():
-            node = twins[0]
-            if steady.issuperset(node.inputs) and all(n.attrs == node.attrs for n in twins):
-                taken, given = (sum(v.spec.size for v in vs) for vs in (node.inputs, node.outputs))
-                if given <= max(taken, 16) and not is_stand_in(node.kernel):
-                    inputs = [self.first.constants[value] for value in node.inputs]
-                    results = execute(node.kernel, inputs, node.attrs)
-                    for sample, twin in zip(self.samples, twins, strict=True):
-                        sample.constants.update(zip(twin.outputs, results, strict=True))
-                    steady.update(node.outputs)
-                    continue
-            kept.append(twins)
-        for number, sample in enumerate(self.samples):
-            sample.nodes = [twins[number] for twins in kept]
+            node, results = twins[0], None
+            is_steady = steady.issuperset(node.inputs) and all(n.attrs == node.attrs for n in twins)
+            if is_steady and _is_worth_folding(node):
+                inputs = [samples[0].constants[value] for value in node.inputs]
+                results = execute(node.kernel, inputs, node.attrs)
+                steady.update(node.outputs)
+            for sample, twin in zip(samples, twins, strict=True):
+                if results is None:
+                    sample.nodes.append(twin)
+                else:
+                    sample.constants.update(zip(twin.outputs, results, strict=True))
+        return FreeGraph(samples)
+
+    def holds_for(self, trace: Recording) -> bool:
+        """Whether a trace for further sizes is this graph too."""
+        if trace.wiring() != self.first.wiring():
+            return False
+        twin = dict(zip(self.first.values(), trace.values(), strict=True))
+        if not all(fits(other.spec.shape, self.shape_of(v)) for v, other in twin.items()):
+            return False
+        for place, formula in self._formulas.items():
+            if isinstance(place, Value):
+                actual = np.asarray(trace.constants[twin[place]])
+            else:
+                position, name = place
+                actual = trace.nodes[position].attrs[name]
+            if not _agrees(formula, actual, twin):
+                return False
+        return True
+
+    @cached_property
+    def _formulas(self) -> dict[Value | tuple[int, str], Any]:
+        """For each constant, and for each attribute by its node's position and its name."""
+        formulas: dict[Value | tuple[int, str], Any] = {}
+        readers = [*(node.inputs for node in self.first.nodes), self.first.outputs]
+        for position, values in enumerate(readers):
+            for value in values:
+                if value in self.first.constants and value not in formulas:
+                    formulas[value] = self.constant(value, position)
+        for position, node in enumerate(self.first.nodes):
+            for name in node.attrs:
+                # Without a formula, either it cannot be saved or it is not needed, as in a Reshape.
+                with contextlib.suppress(SizeError):
+                    formulas[position, name] = self.attribute(position, name)
+        return formulas
 
     def _is_steady(self, value: Value) -> bool:
         first, *others = self._constant_samples(value)
-        return all(x is first or _are_equal(x, first) for x in others)
+        return all(_are_equal(x, first) for x in others)
 
     def _constant_samples(self, value: Value) -> list[Any]:
         pairs = zip(self.samples, self._twins[value], strict=True)
@@ -105,20 +137,16 @@ class FreeGraph:
         """The array for the node at that position; or nested tuples, if it has a Size in it."""
         return self.generalize(self._constant_samples(value), position)
 
-    def attrs(self, position: int) -> dict[str, Any]:
-        """The attributes of the node at that position, with a Size for each number that varies."""
-        twins = [sample.nodes[position] for sample in self.samples]
-        return {
-            name: self.generalize([twin.attrs[name] for twin in twins], position)
-            for name in twins[0].attrs
-        }
+    def attribute(self, position: int, name: str) -> Any:
+        """That of the node at that position, with a Size for each number that varies."""
+        return self.generalize([s.nodes[position].attrs[name] for s in self.samples], position)
 
     def generalize(self, samples: Sequence[Any], position: int) -> Any:
         """One number, or array or nested tuples of them, from what each trace has for a node."""
         first = samples[0]
         if all(_are_equal(sample, first) for sample in samples):
             return first
-        if isinstance(first, np.ndarray):
+        if isinstance(first, np.ndarray) and len({sample.shape for sample in samples}) == 1:
             return self.generalize([sample.tolist() for sample in samples], position)
         if isinstance(first, tuple | list) and len({len(sample) for sample in samples}) == 1:
             return tuple(self.generalize(items, position) for items in zip(*samples, strict=True))
@@ -132,20 +160,22 @@ class FreeGraph:
 
     def _explain(self, numbers: list[int], position: int) -> Size | None:
         nodes = self.first.nodes
-        near = self._free_axes(nodes[position].inputs if position < len(nodes) else ())
+        near = self.free_axes(nodes[position].inputs if position < len(nodes) else ())
         axes = [*near, *(axis for axis, made in self._axes.values() if made < position)]
-        products = [*zip(axes), *(c for n in (2, 3) for c in itertools.combinations(axes[:8], n))]
-        fits = []
+        nearest = axes[:_AXES_IN_PRODUCTS]
+        products = [(axis,) for axis in axes]
+        products += [*itertools.combinations(nearest, 2), *itertools.combinations(nearest, 3)]
+        found = []
         for product in products:
             sizes = self._sizes(product)
             factor = (max(numbers) - min(numbers)) // (max(sizes) - min(sizes) or 1)
             for signed in (factor, -factor):
                 offsets = {n - signed * size for n, size in zip(numbers, sizes, strict=True)}
                 if len(offsets) == 1:
-                    fits.append(Size(offsets.pop(), signed, product))
-        return min(fits, key=lambda size: (size.offset != 0, size.factor != 1), default=None)
+                    found.append(Size(offsets.pop(), signed, product))
+        return min(found, key=lambda size: (size.offset != 0, size.factor != 1), default=None)
 
-    def _free_axes(self, values: Sequence[Value]) -> list[Axis]:
+    def free_axes(self, values: Sequence[Value]) -> list[Axis]:
         return [(v, a) for v in values for a, size in enumerate(self.shape_of(v)) if size is None]
 
     def _sizes(self, axes: Sequence[Axis]) -> tuple[int, ...]:
@@ -153,65 +183,35 @@ class FreeGraph:
         return tuple(map(math.prod, zip(*columns, strict=True)))
 
 
-def _values_of(sample: Recording) -> list[Value]:
-    inner = (value for node in sample.nodes for value in node.inputs + node.outputs)
-    return [*sample.inputs, *inner, *sample.outputs]
+def _is_worth_folding(node: Node) -> bool:
+    taken, given = (sum(v.spec.size for v in values) for values in (node.inputs, node.outputs))
+    return given <= max(taken, FEW_ELEMENTS) and not is_stand_in(node.kernel)
 
 
 def _are_equal(a: Any, b: Any) -> bool:
     if isinstance(a, np.ndarray):
-        return np.array_equal(a, b, equal_nan=a.dtype.kind == "f")
+        return _are_views_alike(a, b) or np.array_equal(a, b, equal_nan=a.dtype.kind == "f")
     return bool(a == b or (a != a and b != b))
 
 
-def trace_with_free_sizes(
-    function: Callable[..., Any],
-    inputs: Sequence[PartialSpec],
-    rewrite: Rewrite = lambda *_: None,
-) -> FreeGraph:
-    """Trace `function(*tensors)`. Raises SizeError if a free size cannot stay free."""
-    # Different inputs' sizes are taken to be equal only if the function needs them to be.
-    kinds = [(_EXTENTS, 1, 1), (_EXTENTS, 0, 1), (_EXTENTS, 0, 0), (_ROUND_EXTENTS, 0, 0)]
-    attempts = dict.fromkeys(
-        tuple(_sample(inputs, number, batches, *kind) for number in range(len(_COUNTS)))
-        for kind in kinds
-        for batches in _BATCHES
-    )
-    for number, samples in enumerate(attempts, 1):
-        try:
-            recordings = _record_all(function, samples, rewrite)
-            break
-        except ValueError:
-            if number == len(attempts):
-                raise
-    return FreeGraph(recordings)
+def _are_views_alike(a: HostArray, b: HostArray) -> bool:
+    """It spares comparing each weight with itself, for each trace."""
+    return a.__array_interface__ == b.__array_interface__
 
 
-def _record_all(
-    function: Callable[..., Any], samples: Sequence[Sequence[Spec]], rewrite: Rewrite
-) -> list[Recording]:
-    first = record(function, samples[0], rewrite, _COUNTS[0])
-    finds_things = any(n.kernel.define is None and n.kernel.infer is None for n in first.nodes)
-    if samples[0] == samples[1] and not finds_things:
-        return [first]
-    others = zip(samples[1:], _COUNTS[1:], strict=True)
-    return [first, *(record(function, specs, rewrite, count) for specs, count in others)]
+def _agrees(formula: Any, actual: Any, twin: Mapping[Value, Value]) -> bool:
+    """`twin` leads from the values in the formula to those of the trace that `actual` is from."""
+    if isinstance(formula, Size):
+        sizes = (twin[value].spec.shape[axis] for value, axis in formula.axes)
+        return bool(actual == formula.offset + formula.factor * math.prod(sizes))
+    if not has_size(formula):
+        return _are_equal(formula, actual)
+    if not isinstance(actual, tuple | list | np.ndarray) or len(actual) != len(formula):
+        return False
+    return all(_agrees(part, item, twin) for part, item in zip(formula, actual, strict=True))
 
 
-def _sample(
-    inputs: Sequence[PartialSpec],
-    number: int,
-    batches: Sequence[int],
-    extents: Sequence[int],
-    batches_differ: int,
-    extents_differ: int,
-) -> tuple[Spec, ...]:
-    def free_size(position: int, axis: int) -> int:
-        if axis == 0:
-            return batches[number] + batches_differ * position * (number + 1) ** 2
-        return extents[(number + axis) % len(extents)] + extents_differ * position * number**2
-
-    return tuple(
-        Spec(tuple(free_size(i, a) if n is None else n for a, n in enumerate(shape)), dtype)
-        for i, (shape, dtype) in enumerate(inputs)
-    )
+def has_size(formula: Any) -> bool:
+    if isinstance(formula, list | tuple):
+        return any(map(has_size, formula))
+    return isinstance(formula, Size)

@@ -13,7 +13,7 @@ from pytfjs.engine.convert import as_tensor
 from pytfjs.engine.dispatch import execute, infer
 from pytfjs.engine.state import per_thread
 from pytfjs.engine.tensor import Tensor
-from pytfjs.engine.tracer import MAX_FOLDED_ELEMENTS, Supplier, Tracer
+from pytfjs.engine.tracer import Supplier, Tracer, is_folded
 from pytfjs.engine.trees import flatten
 from pytfjs.engine.variable import Variable
 
@@ -33,6 +33,25 @@ class Recording:
     # How the results nest, for `engine.trees.unflatten`.
     outline: Hashable
 
+    @property
+    def finds_things(self) -> bool:
+        """Whether some shapes depend on values, as those after `where` do."""
+        return any(node.kernel.define is None and node.kernel.infer is None for node in self.nodes)
+
+    def values(self) -> list[Value]:
+        """Each value, once for each place where it stands."""
+        inner = (value for node in self.nodes for value in node.inputs + node.outputs)
+        return [*self.inputs, *inner, *self.outputs]
+
+    def wiring(self) -> Hashable:
+        """Equal for traces that differ only in shapes, attributes and the constants' values."""
+        numbers: dict[Value, int] = {}
+        return (
+            tuple((node.kernel, len(node.inputs), len(node.outputs)) for node in self.nodes),
+            tuple((numbers.setdefault(v, len(numbers)), v.spec.dtype) for v in self.values()),
+            self.outline,
+        )
+
 
 def is_stand_in(kernel: Kernel) -> bool:
     """Whether a rewrite made it up, to mark a place in a trace. It cannot run."""
@@ -50,13 +69,20 @@ class _Recorder(Tracer):
     def value_of(self, tensor: Tensor) -> Value:
         if tensor.is_traced:
             return super().value_of(tensor)
-        if tensor.id not in self._known:
-            value = self._known[tensor.id] = self.new_value(tensor.spec)
+        value = self._known.get(tensor.id)
+        if value is None:
+            value = self.new_value(tensor.spec)
             self._constants[value] = self.actual[value] = Tensor(tensor.spec, tensor.storage)
-        return self._known[tensor.id]
+            # Ops share equal numbers, and a size may equal another number in just one trace.
+            if tensor.size > 1:
+                self._known[tensor.id] = value
+        return value
 
     def read(self, variable: Variable) -> Tensor:
         return Tensor(variable.spec, self.value_of(variable.value))
+
+    def create(self, variable: Variable, first: Tensor) -> None:
+        """A layer may make its weights in its first call. They are read like any others."""
 
     def write(self, variable: Variable, tensor: Tensor) -> None:
         raise ValueError(f"a saved function cannot assign a variable, such as {variable.name!r}")
@@ -79,13 +105,15 @@ class _Recorder(Tracer):
         if rewritten is not None:
             return list(rewritten)
         results = None
-        if not any(tensor.is_traced for tensor in inputs):
-            involved = [*given, *(specs or ())]
-            if kernel.needs_host(involved) or all(s.size <= MAX_FOLDED_ELEMENTS for s in involved):
-                # Python may read these values, as it may under `jit`.
-                results = execute(kernel, inputs, attrs)
-                specs = tuple(result.spec for result in results)
-        specs = specs or _assumed_specs(kernel, given, attrs, self._count + len(self._nodes))
+        if not any(tensor.is_traced for tensor in inputs) and is_folded(
+            kernel, [*given, *(specs or ())]
+        ):
+            # Python may read these values, as it may under `jit`.
+            results = execute(kernel, inputs, attrs)
+            specs = tuple(result.spec for result in results)
+        # Counts differ from node to node, so that none is taken for another. 0 and 1 are exact.
+        count = self._count + len(self._nodes) if self._count > 1 else self._count
+        specs = specs or _assumed_specs(kernel, given, attrs, count)
         values = tuple(map(self.value_of, inputs))
         outputs = tuple(map(self.new_value, specs))
         self._nodes.append(Node(kernel, values, {**kernel.attr_defaults, **attrs}, outputs))

@@ -18,7 +18,7 @@ from pytfjs.graph_model.attributes import (
     encode_attribute,
     encode_shape,
 )
-from pytfjs.graph_model.export.free_sizes import FreeGraph, Size, SizeError
+from pytfjs.graph_model.export.free_sizes import FEW_ELEMENTS, FreeGraph, Size, SizeError, has_size
 from pytfjs.graph_model.export.loops import (
     LOOP_END,
     LOOP_START,
@@ -106,7 +106,7 @@ class GraphWriter:
         arguments = [f"{name}/carry_{number}" for number in range(len(node.outputs))]
         self._names.update(zip(node.outputs, arguments, strict=True))
         starts = [self._name_of(value, position) for value in node.inputs[: node.attrs["count"]]]
-        steps = self._numbers(self._graph.attrs(position)["steps"], "int32")
+        steps = self._numbers(self._graph.attribute(position, "steps"), "int32")
         self._loops[node.outputs[0]] = name, arguments, starts, steps
 
     def _end_loop(self, node: Node, position: int) -> None:
@@ -145,10 +145,10 @@ class GraphWriter:
         if isinstance(values, Size):
             size = self._size(values)
             return size if dtype == "int32" else self._share("Cast", size, DstT=Type(dtype))
-        if isinstance(values, tuple) and _has_size(values):
+        if isinstance(values, tuple) and has_size(values):
             return self._share("Pack", *[self._numbers(item, dtype) for item in values], axis=0)
         array = np.asarray(values, NUMPY_DTYPES[dtype])
-        is_small = array.size <= 16 and dtype != "string"
+        is_small = array.size <= FEW_ELEMENTS and dtype != "string"
         key = (dtype, array.shape, array.tobytes() if is_small else len(self.weights))
         if key not in self._shared:
             name = self._shared[key] = self._add("Const", [], {})
@@ -172,7 +172,3 @@ class GraphWriter:
         if key not in self._shared:
             self._shared[key] = self._add(op, inputs, attrs)
         return self._shared[key]
-
-
-def _has_size(values: Any) -> bool:
-    return any(map(_has_size, values)) if isinstance(values, tuple) else isinstance(values, Size)
