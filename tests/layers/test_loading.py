@@ -1,7 +1,5 @@
 import copy
-import gc
 import json
-import weakref
 
 import numpy as np
 import pytest
@@ -217,16 +215,3 @@ def test_only_a_model_error_comes_out_of_a_damaged_topology(random, version):
     except tf.ModelError:
         return
     assert not any(weight.is_disposed for weight in model.weights)
-
-
-def test_loading_large_models_frees_those_that_were_dropped():
-    saved = {}
-    tf.sequential([tf.layers.dense(3000, input_shape=[3000], kernel_initializer="zeros")]).save(
-        saved
-    )
-    gc.disable()
-    try:
-        weights = [weakref.ref(tf.load_layers_model(saved).weights[0]) for _ in range(2)]
-        assert weights[0]() is None
-    finally:
-        gc.enable()

@@ -18,10 +18,10 @@ from pytfjs.layers.constraints import ConstraintLike, known_constraint
 from pytfjs.layers.initializers import InitializerLike
 from pytfjs.layers.options import Amount, Config, Configurable
 from pytfjs.layers.regularizers import RegularizerLike, known_regularizer
-from pytfjs.layers.serialization import setting
 from pytfjs.layers.spelling import snake_case
 from pytfjs.layers.symbolic import (
     FreeShape,
+    InboundNodes,
     InputSpec,
     Node,
     Size,
@@ -78,7 +78,7 @@ class Layer(Configurable):
         **options: Any,
     ) -> None:
         self.built = self._is_settled = False
-        self.inbound_nodes: list[Node] = []
+        self.inbound_nodes = InboundNodes()
         self.input_spec: InputSpec | None = None
         self.own_weights: list[LayerVariable] = []
         self._initial_weights = weights
@@ -106,7 +106,7 @@ class Layer(Configurable):
 
     def __getstate__(self) -> dict[str, Any]:
         # Its calls belong to the models that hold them, which restore their own.
-        return vars(self) | {"inbound_nodes": []}
+        return vars(self) | {"inbound_nodes": InboundNodes()}
 
     # What a subclass defines
 
@@ -161,7 +161,8 @@ class Layer(Configurable):
         """Compute on tensors, or connect the layer to symbolic ones. `layer(x)` is the same."""
         if any(symbols_in((inputs, args, kwargs))):
             result = self.infer_outputs(inputs, *args, **kwargs)
-            return Node(self, (inputs, *args), kwargs, result).result
+            Node(self, (inputs, *args), kwargs, result)
+            return result
         inputs = self.as_tensors(inputs)
         self.build_once(inputs)
         return self._run(inputs, *args, **kwargs)
@@ -225,7 +226,7 @@ class Layer(Configurable):
 
     def _run(self, inputs: Any, *args: Any, training: bool | None = None, **kwargs: Any) -> Any:
         if training is not None and training != context.is_training.get():
-            with setting(context.is_training, training):
+            with context.setting(context.is_training, training):
                 return self._run(inputs, *args, **kwargs)
         mask = kwargs.pop("mask", None)
         if not any(leaf is not None for leaf in leaves_of(mask)):

@@ -6,7 +6,10 @@ They travel on their own, so that a layer made of other layers need not pass the
 from __future__ import annotations
 
 import weakref
+from collections.abc import Iterator
+from contextlib import contextmanager
 from contextvars import ContextVar
+from typing import Any
 
 from pytfjs.engine.tensor import Tensor
 
@@ -15,6 +18,15 @@ is_training: ContextVar[bool] = ContextVar("is_training", default=False)
 penalties: ContextVar[list[Tensor] | None] = ContextVar("penalties", default=None)
 
 _masks: dict[int, Tensor] = {}
+
+
+@contextmanager
+def setting(variable: ContextVar[Any], value: object) -> Iterator[None]:
+    token = variable.set(value)
+    try:
+        yield
+    finally:
+        variable.reset(token)
 
 
 def mask_of(x: object) -> Tensor | None:

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import gc
 import json
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
@@ -12,6 +11,7 @@ from pytfjs.core.errors import ModelError
 from pytfjs.io import ModelArtifacts, Source, limits, read_artifacts
 from pytfjs.layers.base import Layer
 from pytfjs.layers.binding import bind_weights, initialize
+from pytfjs.layers.context import setting
 from pytfjs.layers.dialects import dialect_of
 from pytfjs.layers.model import LayersModel
 from pytfjs.layers.serialization import (
@@ -20,14 +20,11 @@ from pytfjs.layers.serialization import (
     from_spec,
     keys_in_snake_case,
     reading,
-    setting,
 )
 from pytfjs.layers.variables import values_follow
 
 # What code that trusts the form of a config raises when the form is wrong.
 _MALFORMED = (TypeError, LookupError, AttributeError, ArithmeticError, RuntimeError)
-_MAX_UNCOLLECTED_BYTES = 2**25
-_uncollected_bytes = 0
 
 
 def load_layers_model(
@@ -52,7 +49,6 @@ def layers_model_from(
     if artifacts.kind != "layers":
         loader = "tf.load_graph_model" if artifacts.kind == "graph" else "tf.io.load_weights"
         raise ModelError(f"{artifacts.name}: this is no layers model; {loader} reads it")
-    _collect_dropped_models(sum(weight.nbytes for weight in artifacts.weights.values()))
     with _as_model_error(artifacts.name):
         model = _read_topology(artifacts.topology, custom_objects or {})
         found = bind_weights(model, artifacts.weights, strict)
@@ -60,18 +56,6 @@ def layers_model_from(
     model.metadata = artifacts.fields.get("userDefinedMetadata")
     model.side_files = dict(artifacts.side_files)
     return model
-
-
-def _collect_dropped_models(coming_bytes: int) -> None:
-    """Layers and their outputs refer to each other, so only the collector frees a dropped model.
-
-    It counts objects and not bytes, and in a large program would let gigabytes of weights pile up.
-    """
-    global _uncollected_bytes
-    if _uncollected_bytes > _MAX_UNCOLLECTED_BYTES:
-        gc.collect()
-        _uncollected_bytes = 0
-    _uncollected_bytes += coming_bytes
 
 
 def model_from_json(

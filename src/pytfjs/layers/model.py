@@ -19,7 +19,7 @@ from pytfjs.layers.base import Layer
 from pytfjs.layers.network import Network
 from pytfjs.layers.options import Config
 from pytfjs.layers.prediction import Predictor, check_inputs, counted
-from pytfjs.layers.serialization import built_in, setting
+from pytfjs.layers.serialization import built_in
 from pytfjs.layers.summary import summary_lines
 from pytfjs.layers.symbolic import (
     SymbolicTensor,
@@ -199,7 +199,7 @@ class LayersModel(Layer, Trainable):
         # As in TF.js, the weights' regularizers are no part of an evaluation.
         weights = self.weights if training else []
         penalties = [w.regularizer.apply(w) for w in weights if w.regularizer is not None]
-        with setting(context.penalties, penalties):
+        with context.setting(context.penalties, penalties):
             outputs = list(leaves_of(self.apply(list(inputs), training=training)))
         return Pass(outputs, penalties, [context.mask_of(y) for y in outputs])
 

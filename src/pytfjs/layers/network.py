@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 from collections import Counter
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
 from typing import Any
 
 from pytfjs.layers.base import Layer
@@ -16,11 +17,19 @@ class Network:
         if len(set(inputs)) < len(inputs):
             raise ValueError("a model cannot have the same input twice")
         discovered, self.nodes = _walk(self.inputs, self.outputs)
-        self.layers = _layers_by_depth(discovered, self.nodes, self.inputs)
+        # The nodes of input layers. An input may also be the output of any other layer.
+        self.sources = [x.node for x in inputs if x.node is not None and not x.node.inputs]
+        self.layers = _layers_by_depth(discovered, self.nodes, self.sources)
         self.call_count = sum(node.layer.call_count for node in self.nodes)
         names = Counter(layer.name for layer in self.layers)
         if repeated := [name for name, count in names.items() if count > 1]:
             raise ValueError(f"the layers of a model need distinct names; several have {repeated}")
+        for node in self.nodes:
+            node.layer.inbound_nodes.hand_over(node)
+
+    @property
+    def has_masks(self) -> bool:
+        return any(y.is_masked for node in self.nodes for y in node.outputs)
 
     def evaluate(self, values: Sequence[Any], step: Callable[..., Any]) -> list[Any]:
         """Carry values from the inputs to the outputs, by `step(layer, *args, **kwargs)`."""
@@ -38,18 +47,16 @@ class Network:
         return [known[y] for y in self.outputs]
 
 
-class naming:
+@contextmanager
+def naming(layer: Layer) -> Iterator[None]:
     """Puts a layer's name in front of a ValueError that does not have it."""
-
-    def __init__(self, layer: Layer) -> None:
-        self._label = f"layer {layer.name!r}"
-
-    def __enter__(self) -> None:
-        pass
-
-    def __exit__(self, kind: object, error: BaseException | None, traceback: object) -> None:
-        if type(error) is ValueError and self._label not in str(error):
-            error.args = (f"{self._label}: {error}",)
+    try:
+        yield
+    except ValueError as error:
+        label = f"layer {layer.name!r}"
+        if type(error) is ValueError and label not in str(error):
+            error.args = (f"{label}: {error}",)
+        raise
 
 
 def _walk(
@@ -76,12 +83,11 @@ def _walk(
 
 
 def _layers_by_depth(
-    discovered: list[Node], ordered: list[Node], inputs: Sequence[SymbolicTensor]
+    discovered: list[Node], ordered: list[Node], sources: list[Node]
 ) -> list[Layer]:
     """Those furthest from the outputs first. It is TF.js's order, and so that of the weights."""
     node_depths: Counter[Node | None] = Counter()
     depths: Counter[Layer] = Counter()
-    sources = [x.node for x in inputs if x.node is not None and not x.node.inputs]
     for node in [*reversed(ordered), *sources]:
         depth = depths[node.layer] = max(depths[node.layer], node_depths[node])
         for x in node.inputs:

@@ -143,14 +143,15 @@ def _direction_free(layer: RNN) -> object:
 
 def lacking_masks(network: Network) -> Iterator[str]:
     """TF.js garbles a mask that is merged or leaves a model, and reuses one that has ended."""
+    if not network.has_masks:
+        return
     intact: set[SymbolicTensor] = set()
-    has_masks = any(y.is_masked for node in network.nodes for y in node.outputs)
     readers = [(x, node.layer) for node in network.nodes for x in node.inputs]
     seen_at_padding = {
         *network.outputs,
         *(x for x, by in readers if not isinstance(by, TakesStates)),
     }
-    for node in network.nodes if has_masks else ():
+    for node in network.nodes:
         layer, x, y = node.layer, node.inputs[0], node.outputs[0]
         is_garbled = isinstance(layer, merging.Merge) or layer.is_model
         if y.is_masked and not is_garbled and (x in intact or not x.is_masked):

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+import weakref
 from collections.abc import Callable, Sequence
 from typing import TYPE_CHECKING, Any
 
@@ -11,10 +12,10 @@ import numpy as np
 import pytfjs as tf
 from pytfjs.core.cache import BoundedCache
 from pytfjs.engine.convert import as_tensor
-from pytfjs.engine.jit import jit
 from pytfjs.engine.state import backend, per_thread
 from pytfjs.engine.tensor import Tensor, from_host
 from pytfjs.layers.symbolic import SymbolicTensor, alone_or_list, leaves_of, shapes_agree
+from pytfjs.train.weak import jit_method
 
 if TYPE_CHECKING:
     from pytfjs.layers.model import LayersModel
@@ -27,8 +28,9 @@ _MAX_ELEMENTS_PER_BATCH = 2**27
 
 class Predictor:
     def __init__(self, model: LayersModel) -> None:
-        self._model, self._inputs = model, model.inputs
-        self.compiled: Callable[..., Any] = jit(self._forward)
+        self._model: LayersModel = weakref.proxy(model)
+        self._inputs = model.inputs
+        self.compiled: Callable[..., Any] = jit_method(self._forward)
         self._usual_rows: BoundedCache[Any, int] = BoundedCache(64)
         # The models that `execute` has cut out of this one, by the names of their outputs.
         self.parts: BoundedCache[tuple[str, ...], LayersModel] = BoundedCache(8)

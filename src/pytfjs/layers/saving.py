@@ -65,7 +65,7 @@ class _Copier:
 
     def model(self, model: LayersModel) -> LayersModel:
         inputs = [self._input(x.name, x.shape, x.dtype) for x in model.inputs]
-        has_masks = any(y.is_masked for node in model.network.nodes for y in node.outputs)
+        has_masks = model.network.has_masks
 
         def step(layer: Layer, /, *args: Any, **kwargs: Any) -> Any:
             return self._apply(layer, model, has_masks, args, kwargs)

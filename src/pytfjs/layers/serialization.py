@@ -2,8 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Iterator, Mapping
-from contextlib import contextmanager
+from collections.abc import Iterable, Mapping
 from contextvars import ContextVar
 from typing import Any, NamedTuple, TypeVar, cast
 
@@ -49,15 +48,6 @@ class Reading(NamedTuple):
 
 
 reading: ContextVar[Reading] = ContextVar("reading", default=Reading())  # noqa: B039
-
-
-@contextmanager
-def setting(variable: ContextVar[Any], value: object) -> Iterator[None]:
-    token = variable.set(value)
-    try:
-        yield
-    finally:
-        variable.reset(token)
 
 
 def register_class(cls: type[C]) -> type[C]:

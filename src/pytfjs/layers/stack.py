@@ -117,6 +117,7 @@ class Sequential(LayersModel):
             if not isinstance(output, SymbolicTensor):
                 raise ValueError("a Sequential's layer must have one output; tf.model allows more")
         self._tensors.append(output)
+        layer.inbound_nodes.hand_over(layer.inbound_nodes[-1])
 
     def _forget_network(self) -> None:
         for cached in ("network", "_predictor"):

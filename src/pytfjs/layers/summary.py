@@ -15,13 +15,13 @@ if TYPE_CHECKING:
 
 def summary_lines(model: LayersModel) -> Iterator[str]:
     nodes: dict[Layer, list[Node]] = defaultdict(list)
-    for node in model.network.nodes:
+    for node in [*model.network.sources, *model.network.nodes]:
         nodes[node.layer].append(node)
     is_chain = len(model.inputs) == 1 and all(len(n.inputs) == 1 for n in model.network.nodes)
     columns = 3 if is_chain and len(model.outputs) == 1 else 4
     rows = [("Layer (type)", "Output shape", "Params", "Reads")[:columns]]
     for layer in model.layers:
-        outputs = [y for node in nodes[layer] or layer.inbound_nodes for y in node.outputs]
+        outputs = [y for node in nodes[layer] for y in node.outputs]
         sources = dict.fromkeys(x.name for node in nodes[layer] for x in node.inputs)
         title = f"{layer.name} ({type(layer).__name__})"
         cells = title, _shapes(outputs), f"{layer.count_params():,}", ", ".join(sources)

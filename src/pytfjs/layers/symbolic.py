@@ -1,8 +1,14 @@
-"""Tensors without values, and the calls of layers that connect them into a graph."""
+"""Tensors without values, and the calls of layers that connect them into a graph.
+
+References lead only towards the inputs: from a tensor to its layer and node, from a layer to its
+nodes, and from a node to the tensors that it reads. The others are weak, so that a dropped model
+has no cycle, and its weights are freed at once.
+"""
 
 from __future__ import annotations
 
 import math
+import weakref
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any, TypeAlias
@@ -38,6 +44,7 @@ class SymbolicTensor:
             raise ValueError(f"no tensor can have shape {list(shape)}")
         self.name = ""
         self.node: Node | None = None
+        self.source_layer: Layer | None = None
         self.is_masked = False
         # Its values in each trial of `outputs_by_tracing`, if they follow from shapes alone.
         self.trial_values: Sequence[Tensor] = ()
@@ -50,18 +57,14 @@ class SymbolicTensor:
     def known_size(self) -> int:
         return math.prod(size for size in self.shape if size is not None)
 
-    @property
-    def source_layer(self) -> Layer | None:
-        return None if self.node is None else self.node.layer
-
     def unconnected(self) -> SymbolicTensor:
         twin = SymbolicTensor(self.shape, self.dtype)
         twin.is_masked, twin.trial_values = self.is_masked, self.trial_values
         return twin
 
     def __getstate__(self) -> dict[str, Any]:
-        # Following `node` would make pickle recurse once for each layer. The node restores it.
-        return vars(self) | {"node": None}
+        # Following them would make pickle recurse once for each layer. The node restores them.
+        return vars(self) | {"node": None, "source_layer": None}
 
     def __repr__(self) -> str:
         return f"SymbolicTensor({self.name!r}, shape={self.shape}, dtype={self.dtype})"
@@ -70,22 +73,68 @@ class SymbolicTensor:
 class Node:
     """One call of a layer. A shared layer has several."""
 
-    def __init__(self, layer: Layer, args: tuple[Any, ...], kwargs: dict[str, Any], result: Any):
-        self.layer, self.args, self.kwargs, self.result = layer, args, kwargs, result
+    def __init__(
+        self, layer: Layer, args: tuple[Any, ...], kwargs: dict[str, Any], result: Any
+    ) -> None:
+        self._layer: Callable[[], Any] = weakref.ref(layer)
+        self.args, self.kwargs = args, kwargs
         self.inputs = list(symbols_in((args, kwargs)))
-        self.outputs = list(symbols_in(result))
-        for position, output in enumerate(self.outputs):
-            output.name = f"{layer.name}:{position}" if position else layer.name
-        self._attach()
+        outputs = list(symbols_in(result))
+        self._blanks = [y.unconnected() for y in outputs]
+        self._outputs = [weakref.ref(self._connected(y, i)) for i, y in enumerate(outputs)]
+        layer.inbound_nodes.append(self)
 
-    def _attach(self) -> None:
-        self.layer.inbound_nodes.append(self)
-        for output in self.outputs:
-            output.node = self
+    @property
+    def layer(self) -> Layer:
+        layer: Layer = self._layer()
+        return layer
 
-    def __setstate__(self, state: dict[str, Any]) -> None:
-        vars(self).update(state)
-        self._attach()
+    @property
+    def outputs(self) -> list[SymbolicTensor]:
+        """One that nobody holds any more is made again."""
+        return [output() or self._remade(i) for i, output in enumerate(self._outputs)]
+
+    def _remade(self, position: int) -> SymbolicTensor:
+        output = self._connected(self._blanks[position].unconnected(), position)
+        self._outputs[position] = weakref.ref(output)
+        return output
+
+    def _connected(self, output: SymbolicTensor, position: int) -> SymbolicTensor:
+        output.node, output.source_layer = self, self.layer
+        output.name = f"{self.layer.name}:{position}" if position else self.layer.name
+        return output
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return Node, (self.layer, self.args, self.kwargs, self.outputs)
+
+
+class InboundNodes:
+    """A layer's calls, in order.
+
+    A repeated call may read what the first one gave, which closes a cycle. So the layer keeps it
+    only until a model does.
+    """
+
+    def __init__(self) -> None:
+        self._all: list[weakref.ref[Node]] = []
+        self._kept: set[Node] = set()
+
+    def __len__(self) -> int:
+        return len(self._all)
+
+    def __getitem__(self, index: int) -> Node:
+        node = self._all[index]()
+        if node is None:
+            raise ValueError(f"call {index} of the layer was part of a model that has been dropped")
+        return node
+
+    def append(self, node: Node) -> None:
+        self._all.append(weakref.ref(node))
+        self._kept.add(node)
+
+    def hand_over(self, node: Node) -> None:
+        if node is not self[0]:
+            self._kept.discard(node)
 
 
 @dataclass(frozen=True, kw_only=True)

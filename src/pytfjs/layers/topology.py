@@ -9,9 +9,10 @@ from typing import Any, NamedTuple
 from pytfjs.io.bounds import limits
 from pytfjs.layers.base import Layer
 from pytfjs.layers.catalog.inputs import InputLayer
+from pytfjs.layers.context import setting
 from pytfjs.layers.network import Network, naming
 from pytfjs.layers.options import Config, to_json
-from pytfjs.layers.serialization import all_from_specs, keys_in_snake_case, reading, setting
+from pytfjs.layers.serialization import all_from_specs, keys_in_snake_case, reading
 from pytfjs.layers.symbolic import (
     Node,
     SymbolicTensor,

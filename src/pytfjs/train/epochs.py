@@ -9,10 +9,12 @@ from pytfjs.train.batches import Rows, Stream
 from pytfjs.train.callback import CallbackList, History
 from pytfjs.train.logs import Logs, Tally
 from pytfjs.train.progress import Progress
+from pytfjs.train.trainable import Trainable
 from pytfjs.train.trainer import Trainer
 
 
 def run_epochs(
+    model: Trainable,
     trainer: Trainer,
     batches: Rows | Stream,
     validation: Rows | Stream | None,
@@ -20,10 +22,11 @@ def run_epochs(
     callbacks: Any,
     verbose: int,
 ) -> History:
-    model, listeners = trainer.model, CallbackList(callbacks)
+    listeners = CallbackList(callbacks)
     model.history, model.stop_training = History(), False
-    listeners.append(model.history)
     listeners.set_model(model)
+    # Only now, so that the model's own history does not refer back to it.
+    listeners.append(model.history)
     listeners.set_params(_params(trainer, batches, validation, epochs, verbose))
     progress = Progress(verbose, epochs.stop, batches.size)
     logs: Logs[float] = Logs()

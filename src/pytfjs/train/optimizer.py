@@ -15,6 +15,7 @@ from pytfjs.engine.gradients import VariableGrads, variable_gradients
 from pytfjs.engine.tensor import Tensor, from_host
 from pytfjs.engine.variable import Variable, variables_named
 from pytfjs.train.arguments import amount, count
+from pytfjs.train.weak import jit_method
 
 LearningRate: TypeAlias = float | Callable[[Tensor], TensorLike]
 Slots: TypeAlias = tuple[Tensor, ...]
@@ -69,7 +70,7 @@ class Optimizer:
         self._slots: dict[Variable, tuple[Variable, ...]] = {}
         # Restored values for variables that have yet to be met, which take them in turn.
         self._unclaimed: deque[Slots] = deque()
-        self._compiled_apply = tf.jit(self._apply)
+        self._compiled_apply = jit_method(self._apply)
         self.set_learning_rate(self.learning_rate)
 
     def __setattr__(self, name: str, value: Any) -> None:

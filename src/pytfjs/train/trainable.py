@@ -179,7 +179,7 @@ class Trainable:
             # Class weights steer training, and are no part of the validation's scores.
             whole = trainer.layout.rows(x, y, sample_weight, None, batch_size, False)
             _, validation = whole.split(validation_split)
-        return run_epochs(trainer, batches, validation, span, callbacks, verbose)
+        return run_epochs(self, trainer, batches, validation, span, callbacks, verbose)
 
     def fit_dataset(
         self,
@@ -206,7 +206,7 @@ class Trainable:
         validation = trainer.layout.validation(
             validation_data, validation_batch_size, validation_batches, len(span)
         )
-        return run_epochs(trainer, batches, validation, span, callbacks, verbose)
+        return run_epochs(self, trainer, batches, validation, span, callbacks, verbose)
 
     def train_on_batch(
         self, x: Any, y: Any, sample_weight: Any = None, class_weight: Any = None

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import weakref
 from collections.abc import Iterable
 from typing import Any
 
@@ -18,17 +19,23 @@ from pytfjs.train.objective import Objective
 from pytfjs.train.optimizer import Optimizer
 from pytfjs.train.progress import formatted
 from pytfjs.train.trainable import Compilation, Trainable
+from pytfjs.train.weak import jit_method
 
 
 class Trainer:
     """Each step gives the sums from which `objective.scores` follow."""
 
     def __init__(self, model: Trainable, optimizer: Optimizer, compilation: Compilation) -> None:
-        self.model, self.optimizer = model, optimizer
+        self.model: Trainable = weakref.proxy(model)
+        self.optimizer = optimizer
         self.objective = Objective(model.output_names, compilation)
         self.layout = Layout(model.input_names, self.objective.goals)
         self._variables = list(model.variables())
-        self._train, self._test = tf.jit(self._train_step), tf.jit(self._test_step)
+        self._train, self._test = jit_method(self._train_step), jit_method(self._test_step)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        # The copy of a model starts with None in its place, and compiles again.
+        return type(None), ()
 
     def train(self, batch: Batch) -> Tensor:
         # What else decides the trace: the optimizer's options, and which weights are frozen.

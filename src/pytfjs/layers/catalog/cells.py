@@ -1,5 +1,6 @@
 """Recurrent cells: what one step of a sequence does to the state."""
 
+import functools
 import math
 from collections.abc import Callable, Iterator, Sequence
 from typing import Annotated, Any, ClassVar, Literal, TypeAlias
@@ -218,18 +219,22 @@ class GRUCell(GRUOptions, BuiltInCell):
         return [update * states[0] + (1 - update) * activate(self.activation, xs[2] + memory)]
 
 
+def _remembering(initializer: InitializerLike, shape: Shape) -> Tensor:
+    """The initializer's biases, but ones for the forget gate."""
+    gates = initial_value(initializer, shape, "float32").numpy().reshape(4, -1)
+    gates[1] = 1
+    return tf.tensor(gates.reshape(shape))
+
+
 class MemoryCell(MemoryOptions, BuiltInCell):
     """Its kernels hold the input gate, the forget gate, the candidate and the output gate."""
 
     gates = 4
 
     def new_bias(self, width: int) -> LayerVariable:
-        def remembering(shape: Shape) -> Tensor:
-            values = initial_value(self.bias_initializer, shape, "float32").numpy()
-            values[width // 4 : width // 2] = 1
-            return tf.tensor(values)
-
-        initializer = remembering if self.unit_forget_bias else self.bias_initializer
+        initializer = self.bias_initializer
+        if self.unit_forget_bias:
+            initializer = functools.partial(_remembering, initializer)
         rules = self.bias_regularizer, self.bias_constraint
         return self.add_weight("bias", (width,), initializer, *rules)
 

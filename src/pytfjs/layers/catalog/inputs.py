@@ -16,9 +16,12 @@ class InputLayer(Layer):
     def __post_init__(self) -> None:
         if self.batch_input_shape is None:
             raise ValueError(f"input {self.name!r} needs a shape")
-        self.tensor = SymbolicTensor(self.batch_input_shape, self.dtype)
         self.built = True
-        Node(self, (), {}, self.tensor)
+        Node(self, (), {}, SymbolicTensor(self.batch_input_shape, self.dtype))
+
+    @property
+    def tensor(self) -> SymbolicTensor:
+        return self.inbound_nodes[0].outputs[0]
 
     def apply(self, inputs: Any, *args: Any, **kwargs: Any) -> Any:
         raise ValueError(f"layer {self.name!r} is an input, so nothing can come before it")
