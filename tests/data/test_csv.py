@@ -47,6 +47,8 @@ def test_a_file_as_people_save_it_reads_like_a_clean_one(table, text):
         (CLEAN + '"cy,3\ndi,4\n', "line 4: .*check its quotes"),
         ("a;b\n1,234;2\n", "line 2: '1,234' in column 'a' may be 1234 or 1.234; pass decimal"),
         ("5.1,setosa\n4.9,setosa\n", "line 1: may be a header or data"),
+        ("1,#DIV/0!,3\n4,5,6\n", "line 1: may be a header or data"),
+        ("0,1,2\n3,4,5\n", "line 1: may be a header or data"),
         ("a,a\n1,2\n", "2 columns are named 'a'"),
         ("size,,price\nw,h,eur\n1,2,3\n", "column 2 has no name.*skip_rows"),
         ("a\nann,1\nbo,2\n", "line 2: may be a header"),
@@ -67,6 +69,15 @@ def test_options_settle_what_is_doubtful(table):
 
 def test_a_first_row_of_numbers_is_data(table):
     assert list(table("1,5;2\n3;4\n")) == [{"0": 1.5, "1": 2}, {"0": 3, "1": 4}]
+
+
+def test_a_first_row_with_a_gap_is_data(table):
+    assert [row["1"] for row in table("n/a,2\n3,4\n")] == [2, 4]
+
+
+@pytest.mark.parametrize("text", ["Run 7\n\n4,5,6\n7,8,9\n", ",0,1,2\n0,4,5,6\n1,7,8,9\n"])
+def test_columns_without_names_may_have_a_title_or_pandas_labels(table, text):
+    assert [list(row.values()) for row in table(text)] == [[4, 5, 6], [7, 8, 9]]
 
 
 def test_a_column_of_text_keeps_what_looks_like_a_number(table):

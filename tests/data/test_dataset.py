@@ -46,6 +46,17 @@ def test_an_endless_dataset_does_not_become_a_list():
         five.repeat().to_array()
 
 
+def test_a_data_frame_gives_its_rows_and_not_its_column_names():
+    class Frame:
+        def __iter__(self):
+            return iter(["a", "b"])
+
+        def __array__(self, dtype=None, copy=None):
+            return np.array([[1, 2]])
+
+    assert [row.tolist() for row in tf.data.array(Frame())] == [[1, 2]]
+
+
 def test_func_takes_the_iterator_results_of_javascript():
     results = iter([{"value": 7, "done": False}, {"value": None, "done": True}, 8])
     assert list(tf.data.func(results.__next__)) == [7]

@@ -80,15 +80,15 @@ class CSVDataset(Dataset[dict[str, Any]]):
         return self._table.header is not None
 
     def rows(self) -> Iterator[Row]:
-        """The line number and the text of the cells of each row, in the order of `column_names`."""
-        positions = [column.position for column in self._columns]
-        for line, cells in self._table.rows():
-            yield Row(line, [cells[position] for position in positions])
+        """The line number and the text of the cells of each row."""
+        return self._table.rows()
 
     def parse(self, row: Row) -> dict[str, Any]:
-        """The values of one of `rows`, by name; for going on after a row with a bad cell."""
-        values = {}
-        for column, text in zip(self._columns, row.cells, strict=True):
+        """The values of one of `rows`, by name; for going on after a row that is faulty."""
+        columns, values = self._columns, {}
+        self._table.check_width(row)
+        for column in columns:
+            text = row.cells[column.position]
             try:
                 value = column.parse(text) if text else None
                 values[column.name] = _default(column.config) if value is None else value
@@ -101,11 +101,8 @@ class CSVDataset(Dataset[dict[str, Any]]):
         labels = [column.name for column in self._columns if column.config.get("is_label")]
         for row in self.rows():
             values = self.parse(row)
-            yield (
-                {"xs": values, "ys": {name: values.pop(name) for name in labels}}
-                if labels
-                else values
-            )
+            ys = {name: values.pop(name) for name in labels}
+            yield {"xs": values, "ys": ys} if labels else values
 
     @cached_property
     def _table(self) -> Table:

@@ -49,7 +49,8 @@ class Dataset(Generic[T]):
 
     def map(self, transform: Callable[[T], U], workers: int = 1) -> Dataset[U]:
         """The results of `transform`, in order. With several `workers`, it runs on threads."""
-        if _positive(workers, "map: workers") > 1:
+        _check_positive(workers, "map: workers")
+        if workers > 1:
             return Derived(lambda: mapped_on_threads(transform, self, workers), self.size)
         # Unlike the built-in, a generator does not take a stray StopIteration for the end.
         return Derived(lambda: (transform(element) for element in self), self.size)
@@ -66,7 +67,7 @@ class Dataset(Generic[T]):
         ... ).to_array()
         [((2, 2), ['a', 'b'])]
         """
-        _positive(batch_size, "batch: batch_size")
+        _check_positive(batch_size, "batch: batch_size")
         fewest = 1 if small_last_batch else batch_size
 
         def batches() -> Iterator[Any]:
@@ -83,7 +84,7 @@ class Dataset(Generic[T]):
 
         A window as large as the dataset shuffles it fully.
         """
-        _positive(buffer_size, "shuffle: buffer_size")
+        _check_positive(buffer_size, "shuffle: buffer_size")
         root = int(numpy_generator(None).integers(2**63)) if seed is None else seed
         epochs = itertools.count() if reshuffle_each_iteration else itertools.repeat(0)
 
@@ -138,7 +139,7 @@ class Dataset(Generic[T]):
 
     def prefetch(self, buffer_size: int) -> Dataset[T]:
         """The same elements, of which a thread prepares up to `buffer_size` ahead."""
-        _positive(buffer_size, "prefetch: buffer_size")
+        _check_positive(buffer_size, "prefetch: buffer_size")
         return Derived(lambda: prefetched(self, buffer_size), self.size)
 
     def _resized(self, formula: Callable[[int], int]) -> float | None:
@@ -161,10 +162,9 @@ class Derived(Dataset[T]):
         return iter(self._start())
 
 
-def _positive(value: int, argument: str) -> int:
+def _check_positive(value: int, argument: str) -> None:
     if not hasattr(value, "__index__") or value < 1:
         raise ValueError(f"{argument} must be a positive integer, got {value!r}")
-    return value
 
 
 def _count(count: int | None, op: str) -> int | None:

@@ -28,7 +28,11 @@ def array(items: Iterable[T]) -> Dataset[T]:
         values = np.asarray(items)
         rows: Dataset[Any] = array(range(len(items))).map(lambda row: from_host(values[row, ...]))
         return rows
-    kept = items if isinstance(items, Sequence | np.ndarray) else list(items)
+    kept: Any
+    if hasattr(items, "__array__"):
+        kept = np.asarray(items)  # iterating a DataFrame would give the names of its columns
+    else:
+        kept = items if isinstance(items, Sequence) else list(items)
     return Derived(lambda: kept, len(kept))
 
 

@@ -6,7 +6,7 @@ import csv
 import itertools
 import math
 import re
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
 from typing import NamedTuple
@@ -27,52 +27,58 @@ class Row(NamedTuple):
 
 
 class Table:
+    """What is None among the arguments is found from the first rows."""
+
     def __init__(
         self,
-        lines: TextLineDataset,
+        file: TextLineDataset,
         delimiter: str | None,
         has_header: bool | None,
         skip_rows: int,
         decimal: str | None,
     ) -> None:
-        self._lines, self._skipped_lines = lines, skip_rows
-        self.delimiter = delimiter or _likeliest_separator(lines.skip(skip_rows).take(SAMPLE))
-        sample = list(itertools.islice(self._records(), SAMPLE))
+        self._file, self._skipped_lines = file, skip_rows
+        # One reading serves both, since the file may have to be downloaded.
+        lines, first_lines = itertools.tee(self._lines())
+        self.delimiter = delimiter or _likeliest_separator(itertools.islice(first_lines, SAMPLE))
+        sample = list(itertools.islice(self._records(lines), SAMPLE))
         if not sample:
-            raise ValueError(f"{lines.name}: the file is empty")
-        width = Counter(_filled_width(row) for row in sample).most_common(1)[0][0]
-        # A title and details of the export are narrower than the table below them.
-        start = next(n for n, row in enumerate(sample) if _filled_width(row) >= width)
-        if has_header is None:
-            has_header = self._is_header(sample[start], sample[start + 1 :])
-        if has_header and start and any(map(is_number, sample[start].cells)):
-            cause = "is wider than the rows above; if it is the header, pass skip_rows"
-            raise self.error(sample[start].line, cause)
-        self.header = sample[start] if has_header else None
-        self._start = start + 1 if has_header else 0
-        self.sample = sample[self._start :]
-        self.width = _filled_width(self.header) if self.header else max(map(_filled_width, sample))
-        self.decimal = decimal or self._decimal_mark()
+            raise ValueError(f"{file.name}: the file is empty")
+        self.header, self._start = self._find_start(sample, has_header)
+        self._sample = sample[self._start :]
+        self.width = max(map(_filled_width, [self.header] if self.header else sample))
+        self._decimal = decimal or self._decimal_mark()
 
     def rows(self) -> Iterator[Row]:
-        last = None
+        """Those below the header, without a total at the end."""
+        held = None
         for row in self._body():
-            if last:
-                yield last
-            last = row
-        if last and not self._is_total(last):
-            yield last
+            if held:
+                yield held
+            held = row if any(map(_TOTAL.fullmatch, row.cells)) else None
+            if not held:
+                yield row
+        if held and not self._sums_up(held):
+            yield held
+
+    def check_width(self, row: Row) -> None:
+        if len(row.cells) < self.width or any(row.cells[self.width :]):
+            raise self.error(
+                row.line,
+                f"the table has {self.width} columns, separated by {self.delimiter!r}, "
+                f"but this row has {len(row.cells)}",
+            )
 
     def holds_numbers(self, column: int) -> bool:
-        return _holds_numbers(self.sample, column)
+        return _holds_numbers(self._sample, column)
 
     def is_empty(self, column: int) -> bool:
-        return not _values(self.sample, column)
+        return not _values(self._sample, column)
 
     def number(self, text: str) -> float:
         """Raises ValueError with a clause about the text."""
-        value = number(text, self.decimal or ".")
-        if self.decimal is None and (other := number(text, ",")) is not None:
+        value = number(text, self._decimal or ".")
+        if self._decimal is None and (other := number(text, ",")) is not None:
             if value is not None and value != other and not math.isnan(value):
                 raise ValueError(f"may be {value:g} or {other:g}; pass decimal='.' or ','")
             return other
@@ -81,11 +87,13 @@ class Table:
         return value
 
     def error(self, line: int, cause: str) -> ValueError:
-        return ValueError(f"{self._lines.name}, line {line}: {cause}")
+        return ValueError(f"{self._file.name}, line {line}: {cause}")
 
-    def _records(self) -> Iterator[Row]:
+    def _lines(self) -> Iterator[str]:
+        return itertools.islice(self._file.with_ends(), self._skipped_lines, None)
+
+    def _records(self, lines: Iterable[str]) -> Iterator[Row]:
         """The rows that hold anything."""
-        lines: Iterable[str] = itertools.islice(self._lines.with_ends(), self._skipped_lines, None)
         if self.delimiter == " ":
             lines = (line.replace("\t", " ").strip() for line in lines)
         reader = csv.reader(lines, delimiter=self.delimiter, skipinitialspace=True, strict=True)
@@ -99,47 +107,56 @@ class Table:
             raise self.error(line, f"is not valid CSV; check its quotes ({error})") from None
 
     def _body(self) -> Iterator[Row]:
-        for row in itertools.islice(self._records(), self._start, None):
-            if len(row.cells) != self.width:
-                if len(row.cells) < self.width or any(row.cells[self.width :]):
-                    raise self.error(
-                        row.line,
-                        f"the table has {self.width} columns, separated by {self.delimiter!r}, "
-                        f"but this row has {len(row.cells)}",
-                    )
-                del row.cells[self.width :]
-            yield row
+        return itertools.islice(self._records(self._lines()), self._start, None)
+
+    def _find_start(self, sample: list[Row], has_header: bool | None) -> tuple[Row | None, int]:
+        """The header, and how many rows come before the data."""
+        if has_header is False:
+            return None, 0
+        width = Counter(map(_filled_width, sample)).most_common(1)[0][0]
+        # A title and details of the export are narrower than the table below them.
+        start = next(n for n, row in enumerate(sample) if _filled_width(row) >= width)
+        above, first = sample[:start], sample[start]
+        if not has_header and not self._is_header(first, sample[start + 1 :]):
+            # Above two columns, a title may be the name of one that has decimal commas.
+            return None, start if width > 2 and all(map(_is_title, above)) else 0
+        if above and any(map(is_number, first.cells)):
+            cause = "is wider than the rows above; if it is the header, pass skip_rows"
+            raise self.error(first.line, cause)
+        return first, start + 1
 
     def _is_header(self, first: Row, below: Sequence[Row]) -> bool:
         cells = first.cells[: _filled_width(first)]
-        names = [cell for cell in cells if cell]
-        if all(map(is_number, names)):
-            # pandas heads unnamed columns with their positions.
-            return len(names) > 2 and names == [str(position) for position in range(len(names))]
-        above_numbers = [cell for n, cell in enumerate(cells) if _holds_numbers(below, n)]
-        if above_numbers and all(map(is_number, above_numbers)):
+        filled = [cell for cell in cells if cell.lower() not in MISSING]
+        numbers = list(filter(is_number, filled))
+        # pandas heads unnamed columns with their positions, but data may count up too.
+        are_positions = len(numbers) > 1 and numbers == list(map(str, range(len(numbers))))
+        if are_positions and not is_number(cells[0]) and _holds_numbers(below, 0):
+            return True
+        counts_up = are_positions and len(numbers) > 2
+        if numbers == filled and not counts_up:
+            return False
+        if counts_up or any(is_number(c) and _holds_numbers(below, n) for n, c in enumerate(cells)):
             raise self.error(first.line, "may be a header or data; pass has_header=True or False")
         return True
 
     def _decimal_mark(self) -> str | None:
         columns = filter(self.holds_numbers, range(self.width))
-        cells = [cell for column in columns for cell in _values(self.sample, column)]
+        cells = [cell for column in columns for cell in _values(self._sample, column)]
         # Spreadsheets separate by semicolons where the decimal mark is a comma.
         may_be_comma = self.delimiter == ";" or any("," in cell for cell in cells)
         return decimal_mark(cells) or (None if may_be_comma else ".")
 
-    def _is_total(self, last: Row) -> bool:
-        """Whether it says that it is a total, and one of its numbers is its column's sum."""
-        if not any(_TOTAL.fullmatch(cell) for cell in last.cells):
-            return False
-        mark = self.decimal or "."
-        sums = [0.0] * self.width
+    def _sums_up(self, last: Row) -> bool:
+        """Whether one of its numbers is the sum of its column."""
+        mark = self._decimal or "."
+        sums: defaultdict[int, float] = defaultdict(float)
         for row in itertools.takewhile(lambda row: row.line < last.line, self._body()):
-            sums = [s + (number(cell, mark) or 0) for s, cell in zip(sums, row.cells, strict=True)]
-        claims = (number(cell, mark) for cell in last.cells)
-        return any(
-            c and math.isclose(c, s, rel_tol=1e-3) for c, s in zip(claims, sums, strict=True)
-        )
+            for column, cell in enumerate(row.cells):
+                sums[column] += number(cell, mark) or 0
+        claims = enumerate(number(cell, mark) for cell in last.cells)
+        # The sum may be of values that were rounded afterwards.
+        return any(claim and math.isclose(claim, sums[n], rel_tol=1e-3) for n, claim in claims)
 
 
 def _likeliest_separator(sample: Iterable[str]) -> str:
@@ -158,6 +175,10 @@ def _likeliest_separator(sample: Iterable[str]) -> str:
 
 def _filled_width(row: Row) -> int:
     return max(position for position, cell in enumerate(row.cells, 1) if cell)
+
+
+def _is_title(row: Row) -> bool:
+    return _filled_width(row) == 1 and not is_number(row.cells[0])
 
 
 def _values(rows: Sequence[Row], column: int) -> list[str]:
