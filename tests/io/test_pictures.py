@@ -2,7 +2,7 @@ import io
 
 import numpy as np
 import pytest
-from PIL import Image, ImageOps
+from PIL import Image, ImageCms, ImageOps
 
 import pytfjs as tf
 
@@ -69,6 +69,21 @@ def test_cropping_keeps_the_centre():
     row = np.uint8([[1, 2, 3, 4, 5]] * 2)
     assert tf.io.read_picture(row, (2, 2), 1, crop=True)[:, :, 0].tolist() == [[2, 3]] * 2
     assert tf.io.read_picture(row.T, (2, 2), 1, crop=True)[:, 0, 0].tolist() == [2, 3]
+
+
+def test_a_model_sees_black_where_a_picture_is_transparent():
+    content = tf.io.encode_png([[[200, 100, 50, 0], [200, 100, 50, 255]]])
+    assert tf.io.read_picture(io.BytesIO(content)).tolist() == [[[0, 0, 0], [200, 100, 50]]]
+
+
+def test_a_model_sees_the_colours_that_a_profile_means():
+    srgb = ImageCms.ImageCmsProfile(ImageCms.createProfile("sRGB")).tobytes()
+    swapped = srgb.replace(b"rXYZ", b"????").replace(b"bXYZ", b"rXYZ").replace(b"????", b"bXYZ")
+    colours = [
+        tf.io.read_picture(saved(dot("RGB", (255, 0, 0)), icc_profile=profile)).ravel().tolist()
+        for profile in (srgb, swapped, b"damaged")
+    ]
+    assert colours == [[255, 0, 0], [0, 0, 255], [255, 0, 0]]
 
 
 def test_a_file_that_is_no_picture_or_is_cut_off_is_named(tmp_path):

@@ -2,6 +2,7 @@ import errno
 import io
 import json
 import os
+import zipfile
 
 import numpy as np
 import pytest
@@ -54,6 +55,17 @@ def test_everything_comes_back_from_shards_of_the_asked_size(tmp_path):
 def test_a_path_of_any_kind_loads_again(tmp_path, name):
     tf.io.write_artifacts(artifacts(), f"file://{tmp_path / name}")
     assert_same_weights(tmp_path / name, artifacts())
+
+
+def test_a_browsers_own_target_is_not_taken_for_a_folder(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    with pytest.raises(ValueError, match="downloads:// is not supported"):
+        tf.io.write_artifacts(artifacts(), "downloads://my-model")
+
+
+def test_a_zip_unpacks_to_files_that_a_web_server_may_read():
+    with zipfile.ZipFile(tf.io.write_artifacts(artifacts(), io.BytesIO())) as archive:
+        assert {entry.external_attr >> 16 & 0o777 for entry in archive.infolist()} == {0o644}
 
 
 def test_memory_is_a_target_too():

@@ -72,8 +72,9 @@ def test_a_zip_loads_whoever_made_it(tmp_path, prefix):
         (zipped(FILES, zipfile.ZIP_STORED).replace(CONTENT, bytes(8)), "CRC"),
         (zipped(FILES, zipfile.ZIP_BZIP2), "unpack it first"),
         (zipped({"model.json": FILES["model.json"]}), r"weights\.bin: No such file"),
+        (zipped({"keras_model.h5": "", "labels.txt": ""}), "export the model for TensorFlow.js"),
     ],
-    ids=["cut off", "damaged", "bzip2", "no shard"],
+    ids=["cut off", "damaged", "bzip2", "no shard", "another export"],
 )
 def test_a_faulty_zip_is_refused(content, cause):
     with pytest.raises(tf.ModelError, match=cause):

@@ -2,6 +2,10 @@ import hashlib
 import http.server
 import io
 import json
+import os
+import shutil
+import ssl
+import subprocess
 import threading
 
 import numpy as np
@@ -12,10 +16,11 @@ import pytfjs as tf
 
 class Handler(http.server.BaseHTTPRequestHandler):
     def do_GET(self):
+        """A file is its bytes, a URL to redirect to, or a status to answer with."""
         path = self.path.partition("?")[0].lstrip("/")
-        content = self.server.files.get(path)
+        content = self.server.files.get(path) or 404
         tag = hashlib.md5(repr(content).encode()).hexdigest()
-        status = {type(None): 404, str: 302}.get(type(content), 200)
+        status = {bytes: 200, str: 302}.get(type(content), content)
         if status == 200 and self.headers["If-None-Match"] == tag:
             status = 304
         self.server.log.append((self.path, status, self.headers["X-Key"]))
@@ -35,16 +40,25 @@ class Handler(http.server.BaseHTTPRequestHandler):
         pass
 
 
+class DatedFiles(http.server.SimpleHTTPRequestHandler):
+    """What `python -m http.server` does: it gives dates, and no ETags."""
+
+    def log_request(self, status):
+        self.server.log.append((self.command, status))
+
+
 @pytest.fixture
 def serve(tmp_path, monkeypatch):
     monkeypatch.setenv("PYTFJS_CACHE_DIR", str(tmp_path / "cache"))
     monkeypatch.setenv("no_proxy", "127.0.0.1")
     servers = []
 
-    def start(files):
-        server = http.server.HTTPServer(("127.0.0.1", 0), Handler)
+    def start(files, handler=Handler, tls=None):
+        server = http.server.HTTPServer(("127.0.0.1", 0), handler)
+        if tls:
+            server.socket = tls.wrap_socket(server.socket, server_side=True)
         server.files, server.log, server.cut_off = files, [], set()
-        server.url = f"http://127.0.0.1:{server.server_port}/"
+        server.url = f"{'https' if tls else 'http'}://127.0.0.1:{server.server_port}/"
         server.stop = lambda: (server.shutdown(), server.server_close())
         server.handle_error = lambda *arguments: None
         threading.Thread(target=server.serve_forever, args=[0.005]).start()
@@ -81,6 +95,42 @@ def test_only_changed_files_are_downloaded_again(serve):
     assert [path for path, status, _ in server.log if status == 200] == ["/b"]
 
 
+def test_an_older_model_in_the_place_of_a_newer_is_seen(serve, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    server = serve({}, DatedFiles)
+    for date in (2000, 1000):
+        for name, content in model_files(b=date).items():
+            (tmp_path / name).write_bytes(content)
+            os.utime(name, (date, date))
+        assert weight_of(server.url) == [1, date]
+    server.log.clear()
+    assert weight_of(server.url) == [1, 1000]
+    assert ("GET", 200) not in server.log
+
+
+@pytest.mark.skipif(not shutil.which("openssl"), reason="it makes the certificate")
+def test_https_needs_a_certificate_that_is_trusted(serve, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    make = "openssl req -x509 -newkey rsa:2048 -nodes -keyout key.pem -out own.pem -subj /CN=test"
+    subprocess.run([*make.split(), "-addext", "subjectAltName=IP:127.0.0.1"], check=True)
+    tls = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
+    tls.load_cert_chain("own.pem", "key.pem")
+    url = serve(model_files(), tls=tls).url
+    with pytest.raises(tf.ModelError, match="certificate verify failed"):
+        weight_of(url)
+    monkeypatch.setenv("SSL_CERT_FILE", "own.pem")
+    assert weight_of(url) == [1, 2]
+
+
+def test_a_side_file_that_fails_to_arrive_is_not_taken_for_absent(serve):
+    server = serve({**model_files(), "metadata.json": 403})
+    assert tf.models.recipe_of(tf.io.read_artifacts(server.url)) == tf.models.Recipe()
+    server.files["model_meta.json"] = 503
+    artifacts = tf.io.read_artifacts(server.url)
+    with pytest.raises(tf.ModelError, match=r"model_meta\.json: the server answered 503"):
+        tf.models.recipe_of(artifacts)
+
+
 def test_a_damaged_cache_heals(serve, tmp_path):
     server = serve(model_files())
     weight_of(server.url)
@@ -97,8 +147,9 @@ def test_offline_the_last_whole_download_is_used(serve):
     with pytest.raises(tf.ModelError, match="/b: the transfer failed"):
         weight_of(server.url)
     server.stop()
-    with pytest.warns(UserWarning, match="cannot be reached"):
-        assert weight_of(server.url) == [1, 2]
+    with pytest.warns(UserWarning, match="cannot connect.*using the last download"):
+        artifacts = tf.io.read_artifacts(server.url)
+    assert (artifacts.weights["w"].tolist(), artifacts.side_file_error) == ([1, 2], None)
     with pytest.raises(tf.ModelError, match=r"other\.json: cannot connect"):
         weight_of(server.url + "other.json")
 

@@ -106,6 +106,18 @@ def test_a_faulty_description_stops_the_pipeline_but_not_the_model(name, descrip
     assert tf.load_model(files).predict([[1, 2]]).array() == [[1, 2]]
 
 
+def test_inspect_reports_a_faulty_side_file():
+    assert "not valid JSON" in tf.models.inspect(echo([2], "metadata.json", "{")).problem
+
+
+def test_a_path_is_refused_where_it_cannot_be_meant():
+    pipeline = tf.load_pipeline(echo([2], "metadata.json", {"labels": ["sit", "stand"]}))
+    with pytest.raises(ValueError, match=r"an array of shape \[2\], not a file"):
+        pipeline("photo.jpg")
+    with pytest.raises(TypeError, match="needs several items"):
+        list(pipeline.map("photos"))
+
+
 def test_labels_saved_as_metadata_win_over_a_side_file():
     artifacts = tf.io.read_artifacts(echo([2], "metadata.json", {"labels": ["old", "stale"]}))
     files = tf.io.write_artifacts(artifacts, {}, metadata={"labels": ["no", "yes"]})

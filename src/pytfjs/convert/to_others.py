@@ -4,12 +4,12 @@ from __future__ import annotations
 
 import os
 from collections.abc import Mapping, Sequence
-from pathlib import Path
 from typing import Any
 
 import numpy as np
 
 from pytfjs.io import read_artifacts
+from pytfjs.io.folders import local_path
 from pytfjs.io.replacing import replace_file
 from pytfjs.models.loading import load_model
 
@@ -31,7 +31,7 @@ def to_onnx(
 
     loaded = model if hasattr(model, "predict") else load_model(model)
     content, error = export(loaded, shapes or {}, constants or {})
-    replace_file(Path(path), lambda stream: stream.write(content))
+    replace_file(local_path(path), lambda stream: stream.write(content))
     return error
 
 
@@ -47,4 +47,4 @@ def to_safetensors(model: Any, path: str | os.PathLike[str]) -> None:
     arrays = {name: np.asarray(values, order="C") for name, values in pairs}
     if texts := [name for name, values in arrays.items() if values.dtype == object]:
         raise ValueError(f"safetensors cannot hold strings, such as the weight {texts[0]!r}")
-    replace_file(Path(path), lambda stream: stream.write(safetensors.numpy.save(arrays)))
+    replace_file(local_path(path), lambda stream: stream.write(safetensors.numpy.save(arrays)))

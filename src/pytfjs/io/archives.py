@@ -13,7 +13,8 @@ from typing import cast
 
 from pytfjs.core.errors import ModelError
 from pytfjs.io.bounds import limits
-from pytfjs.io.files import Location, StoredFile, blaming, find_model
+from pytfjs.io.files import Location, MissingFile, StoredFile, blaming, find_model
+from pytfjs.io.printing import printable
 
 # Up to this size, a zip may unpack at any ratio: weights that are all zero compress 1000-fold.
 HARMLESS_BYTES = 64 << 20
@@ -33,7 +34,7 @@ class InArchive(Location):
     def beside(self, path: str) -> StoredFile:
         path = posixpath.normpath(posixpath.join(self._folder, path))
         if path not in self._files:
-            raise ModelError(f"{self._name}/{path}: No such file")
+            raise MissingFile(f"{self._name}/{path}: No such file")
         return self._files[path]()
 
 
@@ -56,7 +57,7 @@ def open_zip(file: StoredFile) -> Iterator[Location]:
 
 
 def _member(archive: zipfile.ZipFile, entry: zipfile.ZipInfo, zip_name: str) -> StoredFile:
-    name = f"{zip_name}/{entry.filename}" if entry.filename.isprintable() else zip_name
+    name = f"{zip_name}/{printable(entry.filename)}"
     # `zipfile` does not bound the output of its other decompressors.
     if entry.compress_type not in (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED):
         raise ModelError(f"{name}: compressed by another method than deflate; unpack it first")

@@ -27,6 +27,8 @@ class ModelArtifacts:
     """The other top-level keys, such as `signature`, `modelInitializer` and `trainingConfig`."""
     side_files: dict[str, bytes] = field(default_factory=dict)
     """The content of `metadata.json` and `model_meta.json`, where they lie beside the model."""
+    side_file_error: str | None = None
+    """Why a side file that may be there could not be read. The bare model does not need it."""
     weight_specs: list[WeightSpec] = field(default_factory=list)
     """How the weights were stored. Saving ignores it."""
 

@@ -20,13 +20,15 @@ from pytfjs.io.handlers import Http, shown
 
 # Told the size of each piece of a file as it arrives; it may raise to stop the download.
 Meter = Callable[[int], None]
+_TRY_LATER = (httpx.codes.REQUEST_TIMEOUT, httpx.codes.TOO_MANY_REQUESTS)
 
 
 class _Entry(NamedTuple):
     digest: str
     """Of the content, and so also the name of the file in the cache."""
-    conditions: dict[str, str]
-    """The headers that ask the server whether it is still current."""
+    etag: str | None
+    stamp: str | None
+    """Its date and length, by which a server that gives no ETag tells versions apart."""
 
 
 def origin(url: str | httpx.URL) -> tuple[str, str, int | None]:
@@ -61,8 +63,11 @@ def as_os_error() -> Iterator[None]:
 
 def check_status(response: httpx.Response) -> None:
     if not response.is_success:
-        phrase = httpx.codes.get_reason_phrase(response.status_code)
-        raise OSError(f"the server answered {response.status_code} {phrase}")
+        status = response.status_code
+        # Not only 404: a storage bucket answers 403 for a file that it lacks.
+        is_absent = response.is_client_error and status not in _TRY_LATER
+        kind = FileNotFoundError if is_absent else OSError
+        raise kind(f"the server answered {status} {httpx.codes.get_reason_phrase(status)}")
 
 
 class Downloads:
@@ -90,15 +95,15 @@ class Downloads:
         if not self._is_offline:
             try:
                 entry = self._download(url, entry, meter)
-            except ConnectionError:
+            except ConnectionError as error:
                 if entry is None or self._now:
                     raise
                 self._is_offline = True
-                warnings.warn(
-                    f"{shown(url)} cannot be reached: using the last download", stacklevel=2
-                )
+                warnings.warn(f"{shown(url)}: {error}; using the last download", stacklevel=2)
         if entry is None:
-            raise ConnectionError("cannot connect, and this file is not in the cache")
+            # The last download was whole, so what it lacks was not on the server either.
+            kind = OSError if key in self._before else FileNotFoundError
+            raise kind("cannot connect, and this file is not in the cache")
         self._now[key] = entry
         return self._folder / entry.digest
 
@@ -114,7 +119,10 @@ class Downloads:
         return None
 
     def _download(self, url: str, cached: _Entry | None, meter: Meter) -> _Entry:
-        conditions = cached.conditions if cached else {}
+        # Not If-Modified-Since, by which an older model in this one's place would count as current.
+        if cached and not cached.etag and cached.stamp and cached.stamp == self._stamp_of(url):
+            return cached
+        conditions = {"If-None-Match": cached.etag} if cached and cached.etag else {}
         with as_os_error(), self._client.stream("GET", url, headers=conditions) as response:
             if cached and response.status_code == httpx.codes.NOT_MODIFIED:
                 return cached
@@ -124,9 +132,13 @@ class Downloads:
                     for piece in response.iter_bytes():
                         meter(len(piece))
                         file.write(piece)
-                entry = _Entry(_file_digest(path), _conditions(response.headers))
+                entry = _Entry(_file_digest(path), response.headers.get("etag"), _stamp(response))
                 os.replace(path, self._folder / entry.digest)
         return entry
+
+    def _stamp_of(self, url: str) -> str | None:
+        with as_os_error():
+            return _stamp(self._client.head(url))
 
     @contextmanager
     def _new_file(self) -> Iterator[Path]:
@@ -141,11 +153,7 @@ class Downloads:
 @contextmanager
 def open_downloads(source: Http) -> Iterator[Downloads]:
     with ExitStack() as stack:
-        folder = cache_folder() / "downloads"
-        with suppress(OSError):
-            folder.mkdir(mode=0o700, parents=True, exist_ok=True)
-        if not os.access(folder, os.W_OK | os.X_OK):
-            folder = Path(stack.enter_context(tempfile.TemporaryDirectory()))
+        folder = _cache() or Path(stack.enter_context(tempfile.TemporaryDirectory()))
         downloads = Downloads(source, stack.enter_context(connect(source)), folder)
         try:
             yield downloads
@@ -157,13 +165,22 @@ def open_downloads(source: Http) -> Iterator[Downloads]:
                 trim(folder, limits.cache_bytes)
 
 
-def _conditions(headers: httpx.Headers) -> dict[str, str]:
-    if "etag" in headers:
-        return {"If-None-Match": headers["etag"]}
+def _cache() -> Path | None:
+    # RuntimeError means that the user has no home.
+    with suppress(OSError, RuntimeError):
+        folder = cache_folder() / "downloads"
+        folder.mkdir(mode=0o700, parents=True, exist_ok=True)
+        if os.access(folder, os.W_OK | os.X_OK):
+            return folder
+    return None
+
+
+def _stamp(response: httpx.Response) -> str | None:
+    modified = response.headers.get("last-modified")
     # Dates count whole seconds, so a file sent in the second of its making may change unseen.
-    if "last-modified" in headers and headers["last-modified"] != headers.get("date"):
-        return {"If-Modified-Since": headers["last-modified"]}
-    return {}
+    if not response.is_success or modified in (None, response.headers.get("date")):
+        return None
+    return f"{modified} {response.headers.get('content-length')}"
 
 
 def _digest(*values: object) -> str:

@@ -15,13 +15,18 @@ from pytfjs.core.errors import ModelError
 from pytfjs.io.bounds import limits
 
 ZIP_MAGIC = b"PK"
+_OTHER_MODELS = (".h5", ".tflite", ".pb")
+_WEB_PAGE_STARTS = (b"<!doctype", b"<html")
 _IMPOSTORS = {
     b"version https://git-lfs": "it is a Git LFS pointer: run `git lfs pull`",
-    b"<!doctype": "it is a web page, not the file itself",
-    b"<html": "it is a web page, not the file itself",
+    **dict.fromkeys(_WEB_PAGE_STARTS, "it is a web page, not the file itself"),
     b"\x1f\x8b\x08": "it is a gzip or .tar.gz archive: unpack it first",
     b"\x89hdf": "it is a Keras .h5 file, which `pytfjs convert` turns into a TF.js model",
 }
+
+
+class MissingFile(ModelError):
+    """There is no such file, as opposed to one that could not be read."""
 
 
 class StoredFile(NamedTuple):
@@ -71,7 +76,8 @@ def refuse_repeats(shards: Sequence[str]) -> None:
 def find_model(files: Mapping[str, Callable[[], StoredFile]], place: str) -> str:
     """Of these relative paths, the outermost JSON file that is a model."""
     # A Mac adds a hidden twin of each file to a zip.
-    paths = [p for p in files if p.lower().endswith(".json") and "/._" not in f"/{p}"]
+    visible = [path for path in files if "/._" not in f"/{path}"]
+    paths = [path for path in visible if path.lower().endswith(".json")]
     for depth in sorted({path.count("/") for path in paths}):
         level = sorted(path for path in paths if path.count("/") == depth)
         found = [path for path in level if f"/{path}".endswith("/model.json")]
@@ -80,7 +86,11 @@ def find_model(files: Mapping[str, Callable[[], StoredFile]], place: str) -> str
             raise ModelError(f"{place}: holds several models, so name one: {found[:10]}")
         if found:
             return found[0]
-    raise ModelError(f"{place}: holds no model.json, nor another JSON file that is a TF.js model")
+    cause = "holds no model.json, nor another JSON file that is a TF.js model"
+    # Teachable Machine offers such exports beside the right one.
+    if others := [path for path in visible if path.lower().endswith(_OTHER_MODELS)]:
+        cause += f"; {others[0]!r} is for another runtime, so export the model for TensorFlow.js"
+    raise ModelError(f"{place}: {cause}")
 
 
 def _mentions_a_model(file: StoredFile) -> bool:
@@ -94,7 +104,8 @@ def blaming(name: str) -> Iterator[None]:
     try:
         yield
     except OSError as error:
-        raise ModelError(f"{name}: {error.strerror or error}") from error
+        kind = MissingFile if isinstance(error, FileNotFoundError) else ModelError
+        raise kind(f"{name}: {error.strerror or error}") from error
 
 
 def read_text_file(file: StoredFile) -> bytes:
@@ -113,12 +124,18 @@ def parse_json(content: bytes, name: str) -> Any:
     return document
 
 
-def impostor(start: bytes) -> str:
+def impostor(content: bytes) -> str:
     """A remark on what is commonly downloaded in place of a model's file."""
-    start = start[:100].lstrip().lower()
-    return next(
-        (f"; {remark}" for mark, remark in _IMPOSTORS.items() if start.startswith(mark)), ""
-    )
+    remarks = (remark for mark, remark in _IMPOSTORS.items() if _opening(content).startswith(mark))
+    return next((f"; {remark}" for remark in remarks), "")
+
+
+def is_web_page(content: bytes) -> bool:
+    return _opening(content).startswith(_WEB_PAGE_STARTS)
+
+
+def _opening(content: bytes) -> bytes:
+    return content[:100].lstrip().lower()
 
 
 def _depth(document: Any) -> int:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+import re
 import stat
 from functools import partial
 from pathlib import Path
@@ -13,7 +14,11 @@ from pytfjs.io.files import Location, StoredFile, blaming, find_model
 
 def local_path(name: str | os.PathLike[str]) -> Path:
     """Also takes tfjs-node's `file://` form, in which the rest is a plain path."""
-    return Path(os.path.expanduser(os.fspath(name).removeprefix("file://")))
+    path = os.fspath(name).removeprefix("file://")
+    # Saving to a browser's downloads://name would otherwise make a folder called "downloads:".
+    if scheme := re.match(r"\w{2,}://", path):
+        raise ValueError(f"{scheme[0]} is not supported: give a path or an http(s) URL")
+    return Path(os.path.expanduser(path))
 
 
 class OnDisk(Location):
@@ -54,10 +59,10 @@ def _model_in(folder: Path) -> Path:
         return folder / "model.json"
     with blaming(str(folder)):
         # Unpacking a zip often leaves the model one folder down.
-        paths = [*folder.glob("*.[jJ][sS][oO][nN]"), *folder.glob("[!.]*/*.[jJ][sS][oO][nN]")]
+        paths = [*folder.iterdir(), *folder.glob("[!.]*/*.[jJ][sS][oO][nN]")]
         files = {
             path.relative_to(folder).as_posix(): partial(stored_file, path)
             for path in paths
-            if path.is_file()
+            if os.path.isfile(path)
         }
     return folder / find_model(files, str(folder))

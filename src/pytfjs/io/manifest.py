@@ -13,6 +13,7 @@ import numpy as np
 from pytfjs.core.dtypes import NUMPY_DTYPES, DType
 from pytfjs.core.errors import ModelError
 from pytfjs.io.bounds import limits
+from pytfjs.io.printing import printable
 
 MAX_RANK = 32
 MAX_ELEMENTS = 2**31 - 1
@@ -98,7 +99,7 @@ def _parse_group(group: Any, file: str) -> Group:
 
 
 def _parse_path(path: Any, file: str) -> str:
-    if not isinstance(path, str) or not path or not path.isprintable():
+    if not isinstance(path, str) or not path or printable(path) != path:
         raise ModelError(f"{file}: {reprlib.repr(path)} is not the name of a shard")
     # A server reads %2e%2e as two dots.
     name = unquote(path.partition("?")[0])
@@ -115,22 +116,17 @@ def _parse_spec(entry: Any, file: str) -> WeightSpec:
     shape, dtype = entry.get("shape"), entry.get("dtype")
     if not _is_shape(shape):
         raise ModelError(f"{subject} has the impossible shape {reprlib.repr(shape)}")
+    name, sizes = entry["name"], tuple(map(int, entry["shape"]))
     if dtype in ("uint8", "uint16") and "quantization" not in entry:
         # The converter writes such constants as they are, though TF.js then refuses them.
-        return WeightSpec(
-            entry["name"], tuple(map(int, entry["shape"])), "int32", Quantization(dtype)
-        )
+        return WeightSpec(name, sizes, "int32", Quantization(dtype))
     if not isinstance(dtype, str) or dtype not in NUMPY_DTYPES:
         raise ModelError(
             f"{subject} has dtype {reprlib.repr(dtype)}, not one of {', '.join(NUMPY_DTYPES)}"
         )
-    return WeightSpec(
-        entry["name"],
-        tuple(map(int, entry["shape"])),
-        entry["dtype"],
-        _parse_quantization(entry.get("quantization"), dtype, subject),
-        "optimizer" if entry.get("group") == "optimizer" else None,
-    )
+    quantization = _parse_quantization(entry.get("quantization"), dtype, subject)
+    group = "optimizer" if entry.get("group") == "optimizer" else None
+    return WeightSpec(name, sizes, entry["dtype"], quantization, group)
 
 
 def _is_shape(shape: Any) -> bool:

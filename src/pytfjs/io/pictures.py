@@ -2,10 +2,13 @@
 
 from __future__ import annotations
 
+import itertools
+import math
 import os
 import struct
 from collections.abc import Iterator
 from contextlib import contextmanager
+from functools import lru_cache
 from io import BytesIO
 from typing import TYPE_CHECKING, Any, TypeAlias
 
@@ -16,6 +19,7 @@ from pytfjs.engine.tensor import Tensor, from_host
 
 if TYPE_CHECKING:
     from PIL.Image import Image
+    from PIL.ImageCms import ImageCmsTransform
 
 Encoded: TypeAlias = bytes | bytearray | memoryview | str | os.PathLike[str]
 
@@ -85,8 +89,9 @@ def read_picture(
 ) -> HostArray:
     """A picture as a uint8 array of `size`, (height, width). Fast, and safe to call on threads.
 
-    `source` is a path, the bytes of a file, a Pillow image, or integers from 0 to 255. It is
-    stretched to the size; with `crop`, it is scaled to cover it and its centre is taken.
+    `source` is a path, a binary file or its bytes, a Pillow image, or integers from 0 to 255. It is
+    stretched to the size; with `crop`, it is scaled to cover it and its centre is taken. As on a
+    browser's canvas, colours are sRGB, and what is fully transparent is black.
 
     >>> tf.io.read_picture(np.full([30, 40], 7), (1, 2)).tolist()
     [[[7, 7, 7], [7, 7, 7]]]
@@ -94,6 +99,8 @@ def read_picture(
     from PIL.Image import Image
 
     _check_channels("read_picture", channels)
+    if hasattr(source, "read"):
+        source = source.read()
     if isinstance(source, bytes | bytearray | memoryview | str | os.PathLike):
         with _opened("read_picture", FORMATS, source) as picture:
             if size:
@@ -162,7 +169,9 @@ def _opened(op: str, formats: tuple[str, ...], content: Encoded) -> Iterator[Ima
         try:
             yield Image.open(file, formats=formats)
         except UnidentifiedImageError:
-            raise ValueError(f"{op}: {name} is not a {' or '.join(formats)} picture") from None
+            *others, last = formats
+            kinds = f"{', '.join(others)} or {last}" if others else last
+            raise ValueError(f"{op}: {name} is not a {kinds} picture") from None
         except (*_DAMAGE, Image.DecompressionBombError) as error:
             raise ValueError(f"{op}: {name} cannot be decoded: {error}") from error
 
@@ -205,22 +214,46 @@ def _pixels(picture: Image, channels: int) -> HostArray:
 def _fitted(picture: Image, size: tuple[int, int] | None, channels: int, crop: bool) -> HostArray:
     from PIL.Image import Resampling
 
+    profile = picture.info.get("icc_profile")
+    if picture.has_transparency_data:
+        channels = channels or len(_converted(picture, 0).mode)
+        # Multiplying by alpha and dividing again removes the colours that nobody sees.
+        picture = _converted(picture, 4).convert("RGBa").convert("RGBA")
     picture = _converted(picture, channels)
     if size is not None:
         height, width = size
-        box = _centre(picture.size, (width, height)) if crop else None
+        box = _centre(picture, width, height) if crop else None
         picture = picture.resize((width, height), Resampling.BILINEAR, box, reducing_gap=3)
+    if profile and (to_srgb := _colour_transform(profile, picture.mode)):
+        picture = to_srgb.apply(picture)
     return _pixels(picture, channels)
 
 
-def _centre(have: tuple[int, int], want: tuple[int, int]) -> tuple[float, float, float, float]:
+@lru_cache(maxsize=16)
+def _colour_transform(profile: bytes, mode: str) -> ImageCmsTransform | None:
+    """None for a profile that changes nothing, as most do, and for one that is unfit or damaged."""
+    from PIL import Image, ImageCms
+
+    try:
+        to_srgb = ImageCms.buildTransform(
+            BytesIO(profile), ImageCms.createProfile("sRGB"), mode, mode
+        )
+    except ImageCms.PyCMSError:
+        return None
+    colours = np.array([list(itertools.product(range(0, 256, 51), repeat=3))], np.uint8)
+    probe = Image.fromarray(colours).convert(mode)
+    change = np.asarray(to_srgb.apply(probe), int) - np.asarray(probe)
+    return to_srgb if np.abs(change).max() > 1 else None
+
+
+def _centre(picture: Image, width: int, height: int) -> tuple[float, float, float, float]:
     """The box to take, rounded as Teachable Machine rounds it: to whole pixels after scaling."""
-    tight = 0 if want[0] * have[1] > want[1] * have[0] else 1
+    scale = max(width / picture.width, height / picture.height)
 
-    def span(axis: int) -> tuple[float, float]:
-        scaled = -(-have[axis] * want[tight] // have[tight])
-        start = (scaled - want[axis]) // 2
-        return start * have[axis] / scaled, (start + want[axis]) * have[axis] / scaled
+    def span(whole: int, wanted: int) -> tuple[float, float]:
+        scaled = math.ceil(whole * scale)
+        start = (scaled - wanted) // 2
+        return start * whole / scaled, (start + wanted) * whole / scaled
 
-    (left, right), (top, bottom) = span(0), span(1)
+    (left, right), (top, bottom) = span(picture.width, width), span(picture.height, height)
     return left, top, right, bottom

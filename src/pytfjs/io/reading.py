@@ -17,7 +17,7 @@ from pytfjs.engine.tensor import Tensor, from_host
 from pytfjs.io.artifacts import ModelArtifacts, side_file_names
 from pytfjs.io.bounds import limits
 from pytfjs.io.decoding import decode
-from pytfjs.io.files import Location, impostor, parse_json, read_text_file
+from pytfjs.io.files import Location, MissingFile, is_web_page, parse_json, read_text_file
 from pytfjs.io.manifest import Group, WeightSpec, parse_manifest
 from pytfjs.io.sources import Source, locate, with_options
 
@@ -55,7 +55,7 @@ def _read(location: Location) -> ModelArtifacts:
         elif not np.array_equal(first, values):
             raise ModelError(f"{artifacts.name}: two different weights are named {spec.name!r}")
     if artifacts.topology is not None:
-        artifacts.side_files.update(_side_files(location))
+        _add_side_files(artifacts, location)
     return artifacts
 
 
@@ -120,12 +120,15 @@ def _warn_of_disorder(paths: list[str], name: str) -> None:
             return
 
 
-def _side_files(location: Location) -> Iterator[tuple[str, bytes]]:
+def _add_side_files(artifacts: ModelArtifacts, location: Location) -> None:
     for key, name in side_file_names(location.main_name).items():
         try:
             content = read_text_file(location.beside(name))
-        except ModelError:
+        except MissingFile:
+            continue
+        except ModelError as error:
+            artifacts.side_file_error = str(error)
             continue
         # The server of a web app answers every unknown path with its start page.
-        if not impostor(content):
-            yield key, content
+        if not is_web_page(content):
+            artifacts.side_files[key] = content

@@ -8,6 +8,7 @@ import threading
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import CancelledError, ThreadPoolExecutor
 from contextlib import contextmanager
+from importlib.util import find_spec
 
 import httpx
 
@@ -51,13 +52,13 @@ class OnServer(Location):
     def beside(self, path: str) -> StoredFile:
         url = self._with_query(f"{self._folder}/{path}")
         limit = "json_bytes" if path.lower().endswith(".json") else "weight_bytes"
-        return self._fetch_all([url], limit, None, None)[0]
+        return self._fetch_all([url], limit)[0]
 
     def shards(self, paths: Sequence[str], expected_bytes: int | None) -> list[StoredFile]:
         refuse_repeats([f"{shown(self._folder)}/{posixpath.normpath(path)}" for path in paths])
         with blaming(self.main.name), as_os_error():
             urls = [self._shard_url(path) for path in paths]
-        shards = self._fetch_all(urls, "weight_bytes", expected_bytes, self._source.on_progress)
+        shards = self._fetch_all(urls, "weight_bytes", expected_bytes)
         if self._source.on_progress:
             self._source.on_progress(1.0)
         return shards
@@ -73,11 +74,7 @@ class OnServer(Location):
         return f"{url}{'&' if '?' in url else '?'}{self._query}" if self._query else url
 
     def _fetch_all(
-        self,
-        urls: list[str],
-        limit: str,
-        expected: int | None,
-        on_progress: Callable[[float], object] | None,
+        self, urls: list[str], limit: str, expected: int | None = None
     ) -> list[StoredFile]:
         lock, stopped, arrived = threading.Lock(), threading.Event(), 0
 
@@ -99,7 +96,8 @@ class OnServer(Location):
                 path = self._downloads.fetch(url, meter)
                 return StoredFile(name, path.stat().st_size, lambda: path.open("rb"))
 
-        with _progress(expected, on_progress) as show, ThreadPoolExecutor(CONNECTIONS) as pool:
+        progress = _progress(expected, self._source.on_progress)
+        with progress as show, ThreadPoolExecutor(CONNECTIONS) as pool:
             try:
                 return list(pool.map(fetch, urls))
             finally:
@@ -112,18 +110,24 @@ def _progress(
 ) -> Iterator[Callable[[int], object]]:
     """A function that is told how many bytes have arrived."""
     if on_progress:
-        yield lambda arrived: total and arrived < total and on_progress(arrived / total)
+
+        def report(arrived: int) -> None:
+            # The caller reports 1, once the last file is whole.
+            if total and arrived < total:
+                on_progress(arrived / total)
+
+        yield report
         return
-    from rich import progress
     from rich.console import Console
+    from rich.progress import BarColumn, DownloadColumn, Progress
 
     console = Console(stderr=True)
-    columns = "Downloading", progress.BarColumn(), progress.DownloadColumn()
-    is_watched = console.is_terminal or console.is_jupyter
-    bar = progress.Progress(
-        *columns, console=console, transient=True, disable=not is_watched, redirect_stdout=False
-    )
-    with bar:
+    # In a notebook, rich draws with widgets.
+    if not (find_spec("ipywidgets") if console.is_jupyter else console.is_terminal):
+        yield lambda arrived: None
+        return
+    columns = "Downloading", BarColumn(), DownloadColumn()
+    with Progress(*columns, console=console, transient=True, redirect_stdout=False) as bar:
         task = bar.add_task("", total=total)
         yield lambda arrived: bar.update(task, completed=arrived)
 

@@ -7,12 +7,11 @@ import os
 from collections.abc import Iterator, Mapping
 from contextlib import ExitStack, contextmanager
 from functools import partial
-from io import IOBase
 from typing import IO, Any, TypeAlias
 
 from pytfjs.core.errors import ModelError
 from pytfjs.io.artifacts import ModelArtifacts
-from pytfjs.io.files import ZIP_MAGIC, Location, StoredFile, in_memory
+from pytfjs.io.files import ZIP_MAGIC, Location, MissingFile, StoredFile, in_memory
 from pytfjs.io.folders import OnDisk, local_path
 from pytfjs.io.handlers import Http, is_url
 
@@ -60,13 +59,13 @@ class _Alone(Location):
         self.main, self.main_name = in_memory(MEMORY, content), "model.json"
 
     def beside(self, path: str) -> StoredFile:
-        raise ModelError(f"{MEMORY}: needs the file {path!r}, so pass a dict of files by name")
+        raise MissingFile(f"{MEMORY}: needs the file {path!r}, so pass a dict of files by name")
 
 
 def _in_memory(source: object) -> Location:
     from pytfjs.io.archives import InArchive
 
-    if isinstance(source, IOBase):
+    if hasattr(source, "read"):
         source = source.read()
     if isinstance(source, bytes | bytearray | memoryview):
         return _Alone(bytes(source))
@@ -76,15 +75,15 @@ def _in_memory(source: object) -> Location:
             f"tf.io.from_memory(...), got {type(source).__name__}"
         )
     if "modelTopology" in source:
-        return _Alone(as_bytes(dict(source), "model.json"))
+        return _Alone(_as_bytes(dict(source), "model.json"))
     files = {
-        name: partial(in_memory, f"{MEMORY}/{name}", as_bytes(content, name))
+        name: partial(in_memory, f"{MEMORY}/{name}", _as_bytes(content, name))
         for name, content in source.items()
     }
     return InArchive(files, MEMORY)
 
 
-def as_bytes(content: Any, name: str) -> bytes:
+def _as_bytes(content: Any, name: str) -> bytes:
     """A file's content, given as bytes, as text, or as the JSON that it holds."""
     if isinstance(content, dict | list):
         try:

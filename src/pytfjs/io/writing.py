@@ -5,8 +5,9 @@ from __future__ import annotations
 import hashlib
 import json
 import os
+import stat
+import time
 from collections.abc import Iterable, Iterator, Mapping, MutableMapping
-from io import IOBase
 from typing import IO, Any, TypeAlias
 
 import numpy as np
@@ -18,7 +19,6 @@ from pytfjs.io.folders import local_path
 from pytfjs.io.handlers import Http, SaveHandler, is_url
 from pytfjs.io.manifest import QUANTIZED_DTYPES
 from pytfjs.io.reading import read_artifacts
-from pytfjs.io.replacing import replace_file, replace_model
 
 Target: TypeAlias = (
     str | os.PathLike[str] | Http | SaveHandler | MutableMapping[str, bytes] | IO[bytes]
@@ -54,6 +54,7 @@ def write_artifacts(
     def files(model_file: str = "model.json") -> Files:
         return _files(artifacts, model_file, quantize, shard_size, metadata)
 
+    # Each way of saving is imported when met, since a program that only loads should not wait.
     if isinstance(target, str) and is_url(target):
         target = Http(target)
     if isinstance(target, Http):
@@ -61,6 +62,8 @@ def write_artifacts(
 
         return post(target, dict(files()))
     if isinstance(target, str | os.PathLike):
+        from pytfjs.io.replacing import replace_file, replace_model
+
         path = local_path(target)
         suffix = "" if path.is_dir() else path.suffix.lower()
         if suffix == ".zip":
@@ -73,7 +76,7 @@ def write_artifacts(
         target.update(dict(files()))
     elif callable(target):
         return target(read_artifacts(dict(files())))
-    elif isinstance(target, IOBase):
+    elif hasattr(target, "write"):
         _write_zip(target, files())
     else:
         raise TypeError(f"save: cannot save to {type(target).__name__}; pass the path of a folder")
@@ -140,6 +143,9 @@ def _write_zip(stream: IO[bytes], files: Files) -> None:
 
     with zipfile.ZipFile(stream, "w") as archive:
         for name, content in files:
+            entry = zipfile.ZipInfo(name, time.localtime()[:6])
+            # By default only its owner could read the unpacked file, and a web server could not.
+            entry.external_attr = (stat.S_IFREG | 0o644) << 16
             # Weights hardly compress, and stored they load at the speed of the disk.
             method = zipfile.ZIP_STORED if name.endswith(".bin") else zipfile.ZIP_DEFLATED
-            archive.writestr(name, content, method)
+            archive.writestr(entry, content, method)

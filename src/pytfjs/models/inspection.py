@@ -4,17 +4,18 @@ from __future__ import annotations
 
 import dataclasses
 import html
-import textwrap
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
 from pytfjs.core.errors import ModelError
 from pytfjs.io import ModelArtifacts, Source, read_artifacts
+from pytfjs.io.printing import printable
 from pytfjs.models.loading import load_model
-from pytfjs.models.recipe import recipe_of
+from pytfjs.models.recipe import Recipe, recipe_of
 
 _LABELS_SHOWN = 12
+_OPS_PER_LINE = 5
 
 
 @dataclasses.dataclass(frozen=True, repr=False)
@@ -38,7 +39,7 @@ class ModelReport:
     value_range: tuple[float, float] | None
     unsupported: list[str]
     problem: str | None
-    """Why the model does not load, if it does not."""
+    """Why the model or its side files do not load, if they do not."""
 
     def to_dict(self) -> dict[str, Any]:
         """The fields, as plain JSON values."""
@@ -46,8 +47,10 @@ class ModelReport:
 
     def _rows(self) -> list[tuple[str, list[str]]]:
         stored = ", ".join(f"{count:,} as {dtype}" for dtype, count in self.storage.items())
-        labels = self.labels[:_LABELS_SHOWN] + ["..."] * (len(self.labels) > _LABELS_SHOWN)
-        ops = ", ".join(f"{name}\0{count}" for name, count in self.ops.items())
+        labels = self.labels[:_LABELS_SHOWN]
+        if len(self.labels) > _LABELS_SHOWN:
+            labels.append(f"... ({len(self.labels):,} in all)")
+        ops = [f"{name} {count}" for name, count in self.ops.items()]
         rows = {
             "Model": [self.name],
             "Kind": [self.kind + (f", from {self.generated_by}" if self.generated_by else "")],
@@ -58,17 +61,13 @@ class ModelReport:
             "Labels": [", ".join(labels)] if labels else [],
             "Pixel range": ["{:g} to {:g}".format(*self.value_range)] if self.value_range else [],
             "Layers" if self.kind == "layers" else "Ops": [
-                line.replace("\0", " ") for line in textwrap.wrap(ops, 84)
+                ", ".join(ops[start : start + _OPS_PER_LINE])
+                for start in range(0, len(ops), _OPS_PER_LINE)
             ],
             "Unsupported": [", ".join(self.unsupported) or "nothing"],
-            "Does not load": [self.problem] if self.problem else [],
+            "Problem": [self.problem] if self.problem else [],
         }
-        # A file's text must not be able to command a terminal.
-        return [
-            (title, [repr(line)[1:-1] if not line.isprintable() else line for line in lines])
-            for title, lines in rows.items()
-            if lines
-        ]
+        return [(title, list(map(printable, lines))) for title, lines in rows.items() if lines]
 
     def __repr__(self) -> str:
         return "\n".join(f"{title:15}" + f"\n{'':15}".join(lines) for title, lines in self._rows())
@@ -90,7 +89,10 @@ def inspect(source: Source) -> ModelReport:
             model = load_model(artifacts)
         except ModelError as error:
             problem, unsupported = str(error), _unknown_names(artifacts, error)
-    recipe = recipe_of(artifacts)
+    try:
+        recipe = recipe_of(artifacts)
+    except ModelError as error:
+        recipe, problem = Recipe(), problem or str(error)
     specs = [spec for spec in artifacts.weight_specs if not spec.group]
     storage: Counter[str] = Counter()
     for spec in specs:
@@ -132,7 +134,8 @@ def _ops_in(part: Any, key: str = "") -> Iterator[str]:
             yield from _ops_in(item, key)
     elif isinstance(part, dict):
         if key in ("node", "nodeDef"):
-            yield from [str(part.get("op"))] * (part.get("op") != "Const")
+            if part.get("op") != "Const":
+                yield str(part.get("op"))
             return
         name = part.get("class_name", part.get("className"))
         if name and key in ("layers", "layer", "config"):

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import itertools
 import math
+import os
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from typing import TYPE_CHECKING, Any
@@ -12,14 +13,14 @@ import numpy as np
 
 from pytfjs import data
 from pytfjs.core.dtypes import HostArray
+from pytfjs.core.processors import thread_count
 from pytfjs.io import read_picture
+from pytfjs.io.pictures import MODES
 from pytfjs.models.recipe import Recipe
 from pytfjs.models.rows import encode_row
 
 if TYPE_CHECKING:
     from pytfjs.models.loading import Model
-
-DECODERS = 4
 
 
 class Pipeline:
@@ -37,7 +38,7 @@ class Pipeline:
         full_shape: list[int | None] = list(model.inputs[0].shape or [None])
         self._batch_size, shape = full_shape[0], full_shape[1:]
         self._shape, self._dtype = shape, model.inputs[0].dtype
-        self._is_channels_first = len(shape) == 3 and shape[0] in (1, 3) and (shape[2] or 5) > 4
+        self._is_channels_first = len(shape) == 3 and shape[0] in (1, 3) and shape[2] not in MODES
         if recipe.value_range and len(shape) not in (2, 3):
             raise ValueError(f"the model's input of shape {[None, *shape]} is not a picture")
         if recipe.columns:
@@ -54,10 +55,15 @@ class Pipeline:
 
     def map(self, items: Iterable[Any], batch_size: int = 32) -> Iterator[dict[str, float]]:
         """The result for each item, in order. Pictures are decoded on several threads."""
-        has_one_size = bool(self._shape) and None not in self._shape
-        workers = DECODERS if self.recipe.value_range else 1
+        if isinstance(items, str | bytes | os.PathLike):
+            raise TypeError(
+                'map: needs several items, such as sorted(Path("photos").glob("*.jpg"))'
+            )
+        if not self._shape or None in self._shape:
+            batch_size = 1  # the items may differ in shape
+        workers = thread_count() if self.recipe.value_range else 1
         prepared = iter(data.generator(lambda: items).map(self.prepare, workers))
-        while batch := list(itertools.islice(prepared, batch_size if has_one_size else 1)):
+        while batch := list(itertools.islice(prepared, batch_size)):
             yield from map(self._labelled, self.scores(np.stack(batch)))
 
     def prepare(self, item: Any) -> HostArray:
@@ -70,6 +76,8 @@ class Pipeline:
             size = (height, width) if height and width else None
             channels = 3 if self.recipe.grey_weights or not channels else channels
             return read_picture(item, size, channels, self.recipe.crop)
+        if isinstance(item, str | os.PathLike) and len(self._shape) < 2 and self._dtype != "string":
+            raise ValueError(f"the model takes an array of shape {self._shape}, not a file or text")
         values = np.asarray(item)
         if values.dtype.kind != "f" and len(self._shape) > 1 and self._dtype == "float32":
             raise ValueError(

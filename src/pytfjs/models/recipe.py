@@ -57,6 +57,8 @@ def recipe_of(artifacts: ModelArtifacts) -> Recipe:
 
 
 def _from_side_files(artifacts: ModelArtifacts) -> Recipe:
+    if artifacts.side_file_error:
+        raise ModelError(artifacts.side_file_error)
     for key, read in (("model_meta.json", _from_ml5), ("metadata.json", _from_metadata)):
         if key in artifacts.side_files:
             name = f"{key} beside {artifacts.name}"

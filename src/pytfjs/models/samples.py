@@ -19,8 +19,10 @@ def with_shapes(
 ) -> list[TensorInfo]:
     """A model's `inputs`, with other shapes for some, given by name or by position."""
     names = [port.name for port in inputs]
-    for key in shapes.keys() - {*names, *range(len(names))}:
-        raise ValueError(f"there is a shape for input {key!r}, but the inputs are {names}")
+    if unknown := shapes.keys() - {*names, *range(len(names))}:
+        raise ValueError(
+            f"there is a shape for input {unknown.pop()!r}, but the inputs are {names}"
+        )
     shaped = []
     for position, port in enumerate(inputs):
         shape = shapes.get(port.name, shapes.get(position, port.shape))
