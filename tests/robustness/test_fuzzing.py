@@ -8,7 +8,7 @@ def test_a_random_graph_gives_the_same_compiled_as_op_by_op(seed):
     check_graph(seed)
 
 
-@pytest.mark.parametrize("seed", [5, 31, 56, 83])
+@pytest.mark.parametrize("seed", range(100, 120))
 def test_compiling_survives_the_table_of_terms_filling_up(seed, monkeypatch, tmp_path):
     monkeypatch.setenv("PYTFJS_CACHE_DIR", str(tmp_path))
     monkeypatch.setattr("pytfjs.compiler.terms._MAX_INTERNED", 37)
