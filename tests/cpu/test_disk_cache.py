@@ -61,3 +61,10 @@ def test_a_missing_home_only_costs_time(monkeypatch):
         monkeypatch.delenv(name, raising=False)
     monkeypatch.setattr(pwd, "getpwuid", {}.__getitem__)
     assert [cached_bytes("key", lambda text=text: text) for text in (b"a", b"b")] == [b"a", b"b"]
+
+
+def test_the_cache_stays_near_its_limit(entries, monkeypatch):
+    monkeypatch.setattr("pytfjs.compiler.disk_cache.MAX_BYTES", 2**24)
+    for number in range(100):
+        cached_bytes(str(number), lambda: bytes(2**20))
+    assert sum(entry.stat().st_size for entry in entries.iterdir()) < 2**26

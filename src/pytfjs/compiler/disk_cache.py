@@ -18,8 +18,8 @@ from pytfjs.core.graph import Graph, all_nodes, structure_of
 
 MAX_BYTES = 256 * 2**20
 _DIGEST_BYTES = 32
-# One write in this many checks the total size, since that lists the whole folder.
-_TRIM_ONE_IN = 256
+# Trimming lists the whole folder, so it happens about once in this many bytes written.
+_BYTES_BETWEEN_TRIMS = MAX_BYTES // 32
 
 
 def cache_folder() -> Path:
@@ -42,7 +42,7 @@ def cached_bytes(key: str, build: Callable[[], bytes]) -> bytes:
     content = build()
     with suppress(OSError):
         _write(path, _digest(name, content) + content)
-        if int(name, 16) % _TRIM_ONE_IN == 0:
+        if int(name, 16) % _BYTES_BETWEEN_TRIMS < len(content):
             trim(path.parent, MAX_BYTES)
     return content
 
