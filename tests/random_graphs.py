@@ -160,7 +160,8 @@ class Builder:
         return tf.conv2d_transpose(x, weights, [images, 2 * height, 2 * width, outputs], 2, "same")
 
     def loop(self, x):
-        scale = self.constant(*x.shape[1:])
+        # A factor above 1 would multiply rounding errors at every step.
+        scale = tf.tanh(self.constant(*x.shape[1:]))
         return tf.scan(lambda carry, row: (tf.tanh(carry * scale + row), carry), x[0], x)[1]
 
     def build(self, x):
