@@ -1,4 +1,5 @@
 import json
+import shutil
 import subprocess
 import sys
 from pathlib import Path
@@ -85,6 +86,8 @@ def test_convert_reshards_and_keeps_the_labels(pytfjs):
 
 def test_convert_does_not_quantise_in_place(pytfjs):
     assert "lose" in pytfjs("convert digits digits --quantize uint8", status=2).stderr
+    zipped = Path(shutil.make_archive("wrapped", "zip", ".", "digits")).name
+    assert "lose" in pytfjs(f"convert {zipped} {zipped} --quantize uint8", status=2).stderr
 
 
 def test_convert_writes_safetensors(pytfjs):

@@ -31,6 +31,14 @@ def test_a_folder_is_read_in_natural_order_without_hidden_and_other_files(
     assert np.ravel(values(records("echo photos"))).tolist() == [2, 3, 4]
 
 
+def test_a_link_to_a_folder_is_followed_unless_it_leads_back(records, save_picture):
+    save_picture("archive/1.png", 0)
+    Path("photos").mkdir()
+    Path("photos/old").symlink_to("../archive")
+    Path("archive/new").symlink_to("../photos")
+    assert [record["file"] for record in records("digits photos")] == ["photos/old/1.png"]
+
+
 @pytest.mark.parametrize("pattern", ["photos/**/*.png", "photos/**"])
 def test_a_glob_gives_each_file_once(records, save_picture, pattern):
     save_picture("photos/1.png", 0)
@@ -147,6 +155,26 @@ def test_columns_are_chosen_by_name_and_a_bad_cell_fails_only_its_row(pytfjs, sa
     result = pytfjs("predict echo rows.csv --columns b,a --format csv", status=1)
     assert result.stdout.splitlines()[1:] == ["rows.csv,2,2.0,1.0", "rows.csv,4,6.0,5.0"]
     assert result.stderr.startswith("rows.csv:3: column 'a' is empty")
+
+
+def test_a_row_of_another_length_fails_alone(records, save_echo):
+    save_echo([None, 2])
+    Path("rows.csv").write_text("a,b\n1,2\n3\n5,6\n")
+    assert values(records("echo rows.csv", status=1)) == [[1, 2], [5, 6]]
+
+
+def test_a_model_of_text_gets_cells_that_look_like_numbers_as_text(records, save_echo):
+    save_echo([None], "string")
+    Path("rows.csv").write_text("review\n007\ngood\n10\n")
+    assert values(records("echo rows.csv")) == ["007", "good", "10"]
+
+
+def test_ml5_inputs_without_names_need_no_header(records, save_echo):
+    save_echo([None, 2])
+    numbers = {name: {"dtype": "number"} for name in "01"}
+    Path("echo/model_meta.json").write_text(json.dumps({"inputs": numbers, "outputs": numbers}))
+    Path("rows.csv").write_text("5,10\n")
+    assert records("echo rows.csv")[0]["outputs"] == {"0": 5, "1": 10}
 
 
 def test_an_ml5_side_file_orders_and_scales_the_columns_and_the_result(records, save_echo):

@@ -94,6 +94,26 @@ def test_an_earlier_output_survives_a_run_without_results(pytfjs):
     assert Path("out.csv").read_text() == "yesterday"
 
 
+def test_an_earlier_output_survives_a_run_that_stops_and_so_do_its_results(pytfjs, save_echo):
+    save_echo([None, None])
+    np.save("a.npy", [1])
+    np.save("b.npy", [2, 3])
+    Path("out.csv").write_text("yesterday")
+    assert "out.csv.partial" in pytfjs("predict echo a.npy b.npy -o out.csv", status=1).stderr
+    assert Path("out.csv").read_text() == "yesterday"
+    assert read_csv("out.csv.partial")[1:] == [["a.npy", "", "1.0"]]
+    assert pytfjs("predict echo a.npy -o out.csv").stderr == "wrote 1 result to out.csv\n"
+    assert [path.name for path in Path().glob("out.*")] == ["out.csv"]
+
+
+def test_ordinary_spaces_and_emoji_stay_as_they_are(pytfjs, save_echo):
+    name, label = "at 9.41\u202fAM.npy", "\U0001f468\u200d\U0001f4bb\u3000\u732b"
+    save_echo([None, 1], labels=[label])
+    np.save(name, [1])
+    pytfjs(["predict", "echo", name, "-o", "out.csv"])
+    assert read_csv("out.csv")[1] == [name, "", label, "1.0"]
+
+
 def test_a_long_run_reports_progress_in_a_log(pytfjs, monkeypatch):
     monkeypatch.setattr("pytfjs.cli.progress._SECONDS_BETWEEN_LINES", -1)
     assert pytfjs("predict digits seven.png ./seven.png").stderr == "1 of 2 files\n"

@@ -1,15 +1,16 @@
-"""The `pytfjs` command. It calls only the public API."""
+"""The `pytfjs` command. It does its work through the public API."""
 
 from __future__ import annotations
 
 import io
 import sys
+import warnings
 from typing import Any
 
 import click
 
 from pytfjs.cli.commands import COMMANDS
-from pytfjs.cli.messages import MISTAKES, explain, explain_missing
+from pytfjs.cli.messages import MISTAKES, explain, explain_missing, note
 
 
 class _Commands(click.Group):
@@ -21,7 +22,11 @@ class _Commands(click.Group):
             # A terminal's encoding may lack the letters of a label.
             sys.stdout.reconfigure(errors="backslashreplace")
         try:
-            return super().invoke(ctx)
+            with warnings.catch_warnings():
+                # They are meant for the user, who needs no line of our source with them.
+                warnings.simplefilter("default", UserWarning)
+                warnings.showwarning = lambda message, *place, **more: note(message)
+                return super().invoke(ctx)
         except BrokenPipeError:
             raise  # click ends quietly when a reader such as `head` has had enough
         except ModuleNotFoundError as error:

@@ -1,4 +1,4 @@
-"""NumPy files, and whether their arrays fit a model's inputs."""
+"""Arrays: from NumPy files, to a model's inputs, and from its outputs."""
 
 from __future__ import annotations
 
@@ -9,6 +9,7 @@ from typing import Any
 
 import numpy as np
 
+import pytfjs as tf
 from pytfjs.cli.outcomes import Array
 
 
@@ -48,3 +49,11 @@ def as_input(x: Array, port: Any) -> Array:
     if converted.dtype.kind in "ib" and not np.array_equal(converted, x):
         raise ValueError(f"input {port.name!r} needs {port.dtype} values, and not all of these are")
     return converted
+
+
+def named_outputs(model: Any, result: Any) -> dict[str, Array]:
+    """What `predict` gave, be it a tensor, a list or a dict."""
+    if not isinstance(result, dict):
+        tensors = [result] if isinstance(result, tf.Tensor) else result
+        result = dict(zip((port.name for port in model.outputs), tensors, strict=True))
+    return {name: tensor.numpy() for name, tensor in result.items()}

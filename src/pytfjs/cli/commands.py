@@ -34,6 +34,14 @@ def _encoding(context: click.Context, option: click.Parameter, name: str) -> str
         raise click.BadParameter(str(error)) from None
 
 
+def _columns(context: click.Context, option: click.Parameter, names: str | None) -> list[str]:
+    return [name.strip() for name in names.split(",")] if names else []
+
+
+def _delimiter(context: click.Context, option: click.Parameter, text: str | None) -> str | None:
+    return "\t" if text in (r"\t", "tab") else text
+
+
 def _shapes(context: click.Context, option: click.Parameter, entries: Any) -> dict[Any, Any]:
     """By an input's name, or by its position if it has none."""
     shapes = {}
@@ -93,15 +101,17 @@ _RANGE: dict[str, Any] = {"type": (float, float), "metavar": "LOW HIGH", "callba
 @click.option("--crop/--stretch", default=None, help="Pictures: take the centre, or all of it.")
 @click.option("--sample-rate", type=_POSITIVE, metavar="HZ", help="Sound: the model's rate.")
 @click.option("--lines", is_flag=True, help="Text: each line is an example, not each file.")
-@click.option("--columns", metavar="A,B,C", help="Tables: the columns to take, in order.")
+@click.option("--columns", metavar="A,B,C", callback=_columns, help="Tables: which, in order.")
 @click.option("--header/--no-header", "has_header", default=None, help="Tables: if in doubt.")
-@click.option("--delimiter", metavar="CHAR", help="Tables: if in doubt.")
+@click.option("--delimiter", metavar="CHAR", callback=_delimiter, help="Tables: if in doubt.")
 @click.option("--decimal", type=click.Choice([".", ","]), help="Tables: if in doubt.")
-@click.option("--skip-rows", type=click.IntRange(0), default=0, metavar="N", help="Tables.")
+@click.option(
+    "--skip-rows", type=click.IntRange(0), default=0, metavar="N", help="Tables: lines above."
+)
 @click.option("--encoding", default="utf-8-sig", callback=_encoding, help="Default: UTF-8.")
 @click.option("--batch-size", type=_POSITIVE, metavar="N", help="Default: by the input's size.")
 @_backend
-@click.option("--ray", is_flag=True, help="Run on a Ray cluster: this one, or RAY_ADDRESS.")
+@click.option("--ray", is_flag=True, help="Join the Ray cluster here, or at RAY_ADDRESS.")
 def predict(**options: Any) -> None:
     """Run a model on files, folders and globs: pictures, sound, CSV, text, .npy or .npz.
 
@@ -116,9 +126,10 @@ def predict(**options: Any) -> None:
       pytfjs predict upscaler/ small/ --range 0 255 -o large/
       pytfjs predict prices/ houses.csv --columns rooms,area --format jsonl
     """
-    from pytfjs.cli.predicting import Job
+    from pytfjs.cli.options import Options
+    from pytfjs.cli.predicting import run_job
 
-    if not Job(**options).run():
+    if not run_job(Options(**options)):
         raise SystemExit(1)
 
 

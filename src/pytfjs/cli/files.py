@@ -27,12 +27,13 @@ class File(NamedTuple):
 
 def find_files(
     arguments: Sequence[str], is_wanted: Callable[[File], bool], output: Path | None
-) -> tuple[list[File], int]:
-    """The files to read, and how many others the folders hold.
+) -> tuple[list[File], list[File]]:
+    """The files to read, and the others that the folders hold.
 
     A name that matches nothing stays in the list, to be reported like any unreadable file.
     """
-    files, skipped = [], 0
+    files: list[File] = []
+    skipped: list[File] = []
     for argument in arguments:
         # Windows shells expand no globs, and no shell takes ten million arguments.
         matches = [] if os.path.exists(argument) else glob.glob(argument, recursive=True)
@@ -40,10 +41,8 @@ def find_files(
             if not os.path.isdir(name):
                 files.append(File(name, name, os.path.basename(name)))
             elif "**" not in argument or not matches:  # `**` has listed the folder's files too
-                found = list(_walk(name, "", _place_in(name, output)))
-                wanted = [file for file in found if not file.relative or is_wanted(file)]
-                files += wanted
-                skipped += len(found) - len(wanted)
+                for file in _walk(name, "", _place_in(name, output)):
+                    (files if not file.relative or is_wanted(file) else skipped).append(file)
     return files, skipped
 
 
@@ -66,10 +65,17 @@ def _walk(folder: str, prefix: str, output: str | None) -> Iterator[File]:
         relative = prefix + entry.name
         if entry.name.startswith(".") or relative == output:
             continue
-        if entry.is_dir(follow_symlinks=False):
-            yield from _walk(entry.path, relative + os.sep, output)
-        else:
+        # The entry knows what it is, unless it is a link.
+        if not (os.path.isdir(entry) if entry.is_symlink() else entry.is_dir()):
             yield File(entry.path, entry.path, relative)
+        elif not (entry.is_symlink() and _leads_back(entry, relative.count(os.sep) + 1)):
+            yield from _walk(entry.path, relative + os.sep, output)
+
+
+def _leads_back(entry: os.DirEntry[str], depth: int) -> bool:
+    """Whether it is a link to a folder that the walk is within, so that it would never end."""
+    target, walked = Path(entry).resolve(), Path(entry).parents[:depth]
+    return any(folder.resolve().is_relative_to(target) for folder in walked)
 
 
 def _natural(name: str) -> str:

@@ -2,7 +2,10 @@
 
 from __future__ import annotations
 
+import sys
+
 import pytfjs as tf
+from pytfjs.io.printing import printable
 
 # The errors by which pytfjs refuses a file, an input or an option.
 MISTAKES = (ValueError, TypeError, IndexError, OSError, MemoryError, tf.BackendError)
@@ -16,11 +19,27 @@ EXTRAS = {
     "safetensors": {"safetensors": "safetensors"},
 }
 
+# What the library's advice is called on the command line.
+_OPTION_FOR = {
+    "has_header=True or False": "--header or --no-header",
+    "decimal='.' or ','": "--decimal . or --decimal ,",
+    "pass skip_rows": "pass --skip-rows",
+    "; pass column_names": "; rename one",
+    "such as encoding=": "such as --encoding ",
+    "; dtype 'string' keeps text": "",
+    "fixed sizes in place of None": "fixed sizes with --shape NAME=?,256,256,3",
+    "give its shape": "give --shape NAME=1,256,256,3, or --constant NAME=VALUE",
+    "given as a constant": "given with --constant NAME=VALUE",
+}
+
 
 def explain(error: Exception) -> str:
     if isinstance(error, OSError) and error.filename:
         return printable(f"{error.filename}: {error.strerror}")
-    return printable(str(error) or type(error).__name__)
+    message = str(error) or type(error).__name__
+    for advice, option in _OPTION_FOR.items():
+        message = message.replace(advice, option)
+    return printable(message)
 
 
 def explain_missing(module: str | None) -> str | None:
@@ -32,12 +51,9 @@ def explain_missing(module: str | None) -> str | None:
     return None
 
 
-def printable(text: str) -> str:
-    r"""Spell out the characters that a terminal would obey or hide.
+def note(message: object) -> None:
+    print(printable(str(message)), file=sys.stderr)
 
-    >>> print(printable("café\x1b[2J"))
-    café\x1b[2J
-    """
-    if text.isprintable():
-        return text
-    return "".join(c if c.isprintable() else ascii(c)[1:-1] for c in text)
+
+def counted(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'' if count == 1 else 's'}"

@@ -11,6 +11,7 @@ from typing import Any
 import numpy as np
 
 import pytfjs as tf
+from pytfjs.cli.arrays import named_outputs
 from pytfjs.cli.files import File
 from pytfjs.cli.messages import explain
 from pytfjs.cli.outcomes import Array, Failure, Outcome, Result
@@ -51,8 +52,8 @@ class Predictor:
         Decoding a file for each one used would keep interrupting the model's threads, which wait
         for each other after every layer; that measured a sixth slower.
         """
-        shape = self.model.inputs[0].shape or ()
-        pixels = math.prod(size or _BURST_BYTES for size in shape[1:])
+        # A picture of free size may be large, so it fills a burst by itself.
+        pixels = math.prod(size or _BURST_BYTES for size in self.reader.shape)
         count = tf.thread_count() * min(max(_BURST_BYTES // pixels, 1), _MAX_BURST)
         pool = ThreadPoolExecutor(tf.thread_count())
         try:
@@ -109,10 +110,7 @@ class Predictor:
             result = self.reader.pipeline.run(inputs[0])
         else:
             result = self.model.predict(inputs if len(inputs) > 1 else inputs[0])
-        if not isinstance(result, dict):
-            tensors = [result] if isinstance(result, tf.Tensor) else result
-            result = dict(zip((port.name for port in self.model.outputs), tensors, strict=True))
-        return {name: tensor.numpy() for name, tensor in result.items()}
+        return named_outputs(self.model, result)
 
 
 def _kind_of(item: Example | Failure) -> Hashable:

@@ -3,19 +3,20 @@
 from __future__ import annotations
 
 import dataclasses
-import math
 import re
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from functools import cached_property
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from functools import cached_property, partial
 from typing import Any, NamedTuple
 
 import click
 import numpy as np
 
 import pytfjs as tf
+from pytfjs.cli import tables
 from pytfjs.cli.arrays import as_input, check_shape, load_arrays
 from pytfjs.cli.files import File
 from pytfjs.cli.messages import MISTAKES, explain
+from pytfjs.cli.options import Options
 from pytfjs.cli.outcomes import Array, Failure, Origin
 
 # Also kinds that cannot be decoded, so that a folder's photos are reported and not passed over.
@@ -24,15 +25,6 @@ PICTURES |= {".heic", ".heif", ".avif", ".tif", ".tiff"}
 SOUNDS = {".wav", ".flac", ".ogg", ".mp3"}
 TABLES = {".csv", ".tsv"}
 ARRAYS = {".npy", ".npz"}
-
-# What the CSV reader's advice is called on the command line.
-_OPTION_FOR = {
-    "has_header=True or False": "--header or --no-header",
-    "decimal='.' or ','": "--decimal . or --decimal ,",
-    "skip_rows": "--skip-rows",
-    "pass encoding=": "pass --encoding ",
-    "; dtype 'string' keeps text": "",
-}
 
 
 class Example(NamedTuple):
@@ -43,16 +35,16 @@ class Example(NamedTuple):
     is_row: bool = True
 
 
+def is_picture_shape(shape: Sequence[int | None]) -> bool:
+    """Whether one example has two axes and then channels, or channels first."""
+    return len(shape) == 3 and bool({shape[0], shape[2]} & {1, 3, 4})
+
+
 @dataclasses.dataclass(frozen=True)
 class Reader:
     model: Any
     recipe: tf.models.Recipe
-    size: tuple[int, int] | None
-    sample_rate: int | None
-    by_line: bool
-    columns: Sequence[str]
-    encoding: str
-    table_options: Mapping[str, Any]
+    options: Options
 
     @cached_property
     def pipeline(self) -> tf.models.Pipeline:
@@ -60,7 +52,7 @@ class Reader:
         return tf.models.Pipeline(self.model, dataclasses.replace(self.recipe, labels=()))
 
     @cached_property
-    def _shape(self) -> Sequence[int | None]:
+    def shape(self) -> Sequence[int | None]:
         """That of one example for the first input."""
         return (self.model.inputs[0].shape or ())[1:]
 
@@ -70,13 +62,12 @@ class Reader:
 
     @cached_property
     def takes_pictures(self) -> bool:
-        has_channels = len(self._shape) == 3 and {self._shape[0], self._shape[2]} & {1, 3, 4}
-        return bool(self.recipe.value_range or has_channels)
+        return bool(self.recipe.value_range) or is_picture_shape(self.shape)
 
     @cached_property
     def _might_take_pictures(self) -> bool:
         """A matrix may be a grey picture, or a sequence."""
-        return self.takes_pictures or (len(self._shape) == 2 and 1 not in self._shape)
+        return self.takes_pictures or (len(self.shape) == 2 and 1 not in self.shape)
 
     def reads_in_folders(self, file: File) -> bool:
         if file.suffix in PICTURES:
@@ -95,7 +86,9 @@ class Reader:
             raise click.UsageError(f"the model has the inputs {names}: give them in an .npz file")
         if "picture" in kinds and self._might_take_pictures:
             self._require_range()
-        if "sound" in kinds and not self.sample_rate:
+        if self.options.columns and self.recipe.columns:
+            raise click.UsageError("--columns does not apply: the model's side file names them")
+        if "sound" in kinds and not self.options.sample_rate:
             raise click.UsageError("give the sample rate that the model expects: --sample-rate HZ")
 
     def _require_range(self) -> None:
@@ -118,17 +111,17 @@ class Reader:
 
     def _read_picture(self, file: File) -> Iterator[Example]:
         if not self.recipe.value_range:
-            raise ValueError(f"the model takes values of shape {list(self._shape)}, not pictures")
+            raise ValueError(f"the model takes values of shape {list(self.shape)}, not pictures")
         picture: Any = file.path
-        if self.size:
-            picture = tf.io.read_picture(picture, self.size, 0, self.recipe.crop)
+        if self.options.size:
+            picture = tf.io.read_picture(picture, self.options.size, 0, self.recipe.crop)
         yield Example(Origin(file), [self.pipeline.prepare(picture)[np.newaxis]])
 
     def _read_text(self, file: File) -> Iterator[Example]:
-        with open(file.path, encoding=self.encoding) as text:
-            for row, content in enumerate(text, 1) if self.by_line else [(None, text.read())]:
-                if content := content.rstrip():
-                    yield Example(Origin(file, row), [self._as_row(np.array([content], object))])
+        lines = tf.data.text_lines(file.path, self.options.encoding)
+        for row, text in enumerate(lines, 1) if self.options.lines else [(None, "\n".join(lines))]:
+            if text := text.rstrip():
+                yield Example(Origin(file, row), [self._as_row(np.array([text], object))])
 
     def _read_sound(self, file: File) -> Iterator[Example]:
         import soundfile
@@ -140,59 +133,34 @@ class Reader:
         except soundfile.LibsndfileError as error:
             raise ValueError(f"not a sound file that can be read: {error.error_string}") from None
         samples = channels.mean(axis=1)
-        if rate != self.sample_rate:
-            samples = soxr.resample(samples, rate, self.sample_rate)
-        lengths = [size for size in self._shape if size != 1]
+        if rate != self.options.sample_rate:
+            samples = soxr.resample(samples, rate, self.options.sample_rate)
+        lengths = [size for size in self.shape if size != 1]
         if len(lengths) != 1:
-            raise ValueError(f"the model takes values of shape {list(self._shape)}, not a waveform")
+            raise ValueError(f"the model takes values of shape {list(self.shape)}, not a waveform")
         length = lengths[0] or max(len(samples), 1)
         windows = np.pad(samples, (0, -len(samples) % length)).reshape(-1, length)
         for row, window in enumerate(windows):
             yield Example(Origin(file, row), [self._as_row(window)])
 
     def _read_table(self, file: File) -> Iterator[Example | Failure]:
-        if self.columns and self.recipe.columns:
-            raise click.UsageError("--columns does not apply: the model's side file names them")
-        table = self._open_table(file, self.columns)
-        names = table.column_names()
-        if self.recipe.columns and table.has_header:
-            table = self._open_table(file, [column.name for column in self.recipe.columns])
-        elif self.recipe.columns:
-            # ml5.js orders its inputs as JavaScript ordered some keys, which few users know.
-            wanted = ", ".join(column.name for column in self.recipe.columns)
-            raise ValueError(f"it needs a header that names the columns {wanted}")
-        elif None not in self._shape and len(names) != (width := math.prod(self._shape)):  # type: ignore[arg-type]
-            raise ValueError(
-                f"the model takes {width} values, and there are {len(names)} columns, "
-                f"{names!r:.200}; choose with --columns"
-            )
-        encode = self.pipeline.prepare if self.recipe.columns else self._cells_as_array
+        encode: Callable[[Any], Array]
+        if self.recipe.columns:
+            table = tables.described_table(file.path, self.options, self.recipe.columns)
+            encode = self.pipeline.prepare
+        else:
+            table = tables.plain_table(file.path, self.options, self.shape, self.takes_text)
+            encode = partial(tables.as_array, is_text=self.takes_text)
+        table.column_names()  # a missing column is the file's fault, not each row's
         for row in table.rows():
             try:
                 yield Example(Origin(file, row.line), [self._as_row(encode(table.parse(row)))])
             except ValueError as error:
                 yield _failure(Origin(file, row.line), error)
 
-    def _open_table(self, file: File, names: Sequence[str]) -> tf.data.CSVDataset:
-        texts = {column.name for column in self.recipe.columns if column.categories}
-        configs: Any = {
-            name: {"dtype": "string" if self.takes_text or name in texts else "float32"}
-            for name in names
-        }
-        options = {"configured_columns_only": bool(names), **self.table_options}
-        return tf.data.csv(file.path, column_configs=configs, encoding=self.encoding, **options)
-
-    def _cells_as_array(self, cells: Mapping[str, Any]) -> Array:
-        for name, cell in cells.items():
-            if cell is None:
-                raise ValueError(f"column {name!r} is empty")
-            if isinstance(cell, str) != self.takes_text:
-                raise ValueError(f"{cell!r:.60} in column {name!r} does not suit the model")
-        return np.array(list(cells.values()), object if self.takes_text else np.float64)
-
     def _as_row(self, values: Array) -> Array:
         port = self.model.inputs[0]
-        shape = [-1 if size is None else size for size in self._shape]
+        shape = [-1 if size is None else size for size in self.shape]
         return as_input(values.reshape(1, *shape), port)
 
     def _read_arrays(self, file: File) -> Iterator[Example]:
@@ -210,8 +178,9 @@ class Reader:
 
         def inputs(rows: Any) -> list[Array]:
             if is_pixels:
-                is_last = arrays[0].shape[-1] <= 4 or arrays[0].ndim < 4
-                return [np.moveaxis(arrays[0][rows], -1 if is_last else 1, -1)]
+                # The pipeline takes pixels with their channels last, whatever the model does.
+                is_channels_first = arrays[0].ndim == 4 and arrays[0].shape[-1] > 4
+                return [np.moveaxis(arrays[0][rows], 1 if is_channels_first else -1, -1)]
             return [as_input(x[rows], port) for x, port in zip(arrays, ports, strict=True)]
 
         has_rows = all(port.shape and port.shape[0] in (None, 1) for port in ports)
@@ -236,11 +205,6 @@ def _reporting(
 def _failure(origin: Origin, error: Exception) -> Failure:
     if isinstance(error, OSError) and error.strerror:
         return Failure(origin, error.strerror)
-    if isinstance(error, UnicodeDecodeError):
-        return Failure(origin, f"not {error.encoding} text; name its encoding with --encoding")
     # The library names the function and the file, and the origin says all that is needed.
     start = rf"^(\w+: )?{re.escape(origin.file.path)}(, line {origin.row})?[:,]? "
-    message = explain(ValueError(re.sub(start, "", str(error))))
-    for keyword, option in _OPTION_FOR.items():
-        message = message.replace(keyword, option)
-    return Failure(origin, message)
+    return Failure(origin, explain(ValueError(re.sub(start, "", str(error)))))

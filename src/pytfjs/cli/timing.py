@@ -11,7 +11,8 @@ from typing import Any
 import numpy as np
 
 import pytfjs as tf
-from pytfjs.cli.messages import printable
+from pytfjs.cli.arrays import named_outputs
+from pytfjs.io.printing import printable
 
 _FEWEST_RUNS = 3
 _PROFILED_RUNS = 3
@@ -33,10 +34,7 @@ def measure(
         raise ValueError(f"the batch size is fixed at {rows}, so --batch-size does not apply")
 
     def run() -> None:
-        result = model.predict(inputs if len(inputs) != 1 else inputs[0])
-        tensors = result.values() if isinstance(result, dict) else result
-        for tensor in [result] if isinstance(result, tf.Tensor) else tensors:
-            tensor.numpy()
+        named_outputs(model, model.predict(inputs if len(inputs) != 1 else inputs[0]))
 
     first = _timed(run)
     times: list[float] = []
@@ -107,5 +105,5 @@ def _brief(name: str) -> str:
     """
     steps = re.findall(r"(\S+) (\[.*?\])", name)
     counts = Counter(step for step, _ in steps)
-    listed = ", ".join(f"{count} x " * (count > 1) + step for step, count in counts.items())
+    listed = ", ".join(f"{n} x {step}" if n > 1 else step for step, n in counts.items())
     return f"{listed} {steps[-1][1]}" if len(steps) > 1 else name

@@ -17,11 +17,12 @@ from rich.cells import cell_len
 
 import pytfjs as tf
 from pytfjs.cli.files import File
-from pytfjs.cli.messages import printable
 from pytfjs.cli.outcomes import Array, Ranking, Result
+from pytfjs.io.printing import printable
 
 _VALUES_SHOWN = 6
 _WIDEST_COLUMN = 48
+_ROW_WIDTH = len(":999")
 
 
 def write_table(
@@ -36,7 +37,7 @@ def write_table(
             cells = [f"{_padded(label, label_width)} {score:.4f}" for label, score in pairs]
         else:
             cells = [printable(f"{name} {_glance(y)}") for name, y in outputs.items()]
-        place = _padded(str(origin), width + 4 * (origin.row is not None))
+        place = _padded(str(origin), width if origin.row is None else width + _ROW_WIDTH)
         stream.write("   ".join([place, *cells]) + "\n")
 
 
@@ -53,8 +54,8 @@ def _glance(y: Array) -> str:
     if y.size <= _VALUES_SHOWN or y.dtype.kind not in "fi":
         values = _plain(y.ravel()[:_VALUES_SHOWN])
         shown = ", ".join(f"{v:.5g}" if isinstance(v, float) else str(v) for v in values)
-        return f"[{shown}{', ...' * (y.size > _VALUES_SHOWN)}]"
-    place = f" (at {y.argmax()})" * (y.ndim == 1)
+        return f"[{shown}, ...]" if y.size > _VALUES_SHOWN else f"[{shown}]"
+    place = f" (at {y.argmax()})" if y.ndim == 1 else ""
     return f"{y.dtype}{list(y.shape)} from {y.min():.5g} to {y.max():.5g}{place}"
 
 
@@ -162,22 +163,22 @@ def write_pictures(
             copies += 1
             name = f"{stem}-{copies}"
         taken.add(name.casefold())
-        path = folder / f"{name}.png"
+        path, content = folder / f"{name}.png", tf.io.encode_png(_as_pixels(outputs, value_range))
         path.parent.mkdir(parents=True, exist_ok=True)
-        path.write_bytes(tf.io.encode_png(as_pixels(outputs, value_range)))
+        path.write_bytes(content)
 
 
 def write_picture(
-    results: Iterable[Result], stream: IO[bytes], suffix: str, value_range: tuple[float, float]
+    results: Iterable[Result], stream: IO[bytes], form: str, value_range: tuple[float, float]
 ) -> None:
-    encode = tf.io.encode_png if suffix == ".png" else tf.io.encode_jpeg
+    encode = tf.io.encode_png if form == "png" else tf.io.encode_jpeg
     for position, (_, outputs) in enumerate(results):
         if position:
             raise ValueError("there are several pictures to write: give --output a folder")
-        stream.write(encode(as_pixels(outputs, value_range)))
+        stream.write(encode(_as_pixels(outputs, value_range)))
 
 
-def as_pixels(outputs: dict[str, Array], value_range: tuple[float, float]) -> Array:
+def _as_pixels(outputs: dict[str, Array], value_range: tuple[float, float]) -> Array:
     pictures = [y for y in outputs.values() if y.ndim == 3 and y.shape[2] in (1, 3, 4)]
     if len(pictures) != 1:
         shapes = ", ".join(f"{name} {list(y.shape)}" for name, y in outputs.items())

@@ -47,6 +47,8 @@ def _one_hot(cell: Any, column: Column) -> list[float]:
 
 
 def _scaled(cell: Any, column: Column) -> float:
+    if cell is None:
+        raise ValueError(f"{column.name!r} must be a number, but is empty")
     try:
         value = float(cell)
     except (TypeError, ValueError):
