@@ -53,6 +53,11 @@ def test_a_shape_may_be_any_list_of_whole_numbers(shape):
     assert tf.reshape(X, shape).shape == tf.zeros(shape).shape == (3, 2)
 
 
+def test_numpys_scalars_serve_as_numbers_and_flags():
+    assert tf.sum(X, np.int64(1), np.True_).array() == [[6], [15]]
+    assert tf.local_response_normalization([X], np.int64(1)).shape == (1, 2, 3)
+
+
 @pytest.mark.parametrize(
     ("values", "dtype"),
     [([1, 2], "float32"), (np.uint8([1]), "int32"), (np.ones(1), "float32"), (True, "bool")],

@@ -108,3 +108,21 @@ def test_gradient_of_a_test_or_an_integer_is_zero(op):
 
 def test_div_no_nan_has_no_nan_in_its_gradients():
     assert [g.array() for g in tf.grads(tf.div_no_nan)([1, 0])] == [0, 0]
+
+
+def test_rows_that_go_to_no_segment_at_all_get_no_gradient():
+    assert tf.grad(lambda x: x.unsorted_segment_sum([-1], 0))([5]).array() == [0]
+
+
+@pytest.mark.parametrize(
+    "op",
+    [
+        lambda a: tf.clip_by_value(X, 0, a),
+        lambda a: tf.leaky_relu(X, a),
+        lambda a: tf.random_normal([2], mean=a),
+    ],
+)
+def test_a_plain_number_refuses_a_tensor_whose_gradient_it_would_lose(op):
+    with pytest.raises(TypeError, match="would lose its gradient"):
+        tf.grad(op)(1)
+    assert tf.grad(lambda a: op(float(a)))(1).array() == 0

@@ -53,6 +53,7 @@ def test_dividing_pixels_by_a_number_gives_fractions():
     pixels = ints([51, 255])
     assert_close(pixels / 255, [0.2, 1])
     assert_close(pixels.div(255), [0.2, 1])
+    assert_close(pixels.div(pixels.numpy().max()), [0.2, 1])
     assert_close(pixels / ints([255]), [0.2, 1])
     assert pixels.div(ints([255])).array() == (pixels // 255).array() == [0, 1]
 

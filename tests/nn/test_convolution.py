@@ -128,7 +128,15 @@ def test_transposed_convolutions_are_transposes(op, shape, taps, strides):
     assert_transposes(lambda y: convolution(y, filter, strides, "same"), x, y, shape)
 
 
-def test_a_transposed_convolution_refuses_an_output_shape_that_does_not_fit():
+def test_a_transposed_convolution_leaves_out_pixels_beyond_its_output_shape():
+    def spread(x):
+        return tf.conv2d_transpose(x, tf.ones([1, 2, 1, 1]), [1, 4, 1], 2, "same")
+
+    y, slope = tf.value_and_grad(spread)([[[1], [2], [3]]])
+    assert (y.data().tolist(), slope.data().tolist()) == ([1, 1, 2, 2], [2, 2, 0])
+
+
+def test_a_transposed_convolution_refuses_an_output_shape_that_needs_more_pixels():
     with pytest.raises(ValueError, match=r"must have shape \[1, 5, 5, 1\], got \[1, 2, 2, 1\]"):
         tf.conv2d_transpose(normal(2, 2, 1), normal(2, 2, 1, 1), [9, 9, 1], 2, "same")
 

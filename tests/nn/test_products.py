@@ -114,3 +114,8 @@ def test_einsum_finds_an_order_that_keeps_results_small():
 def test_a_bad_equation_is_explained(equation, message):
     with pytest.raises(ValueError, match=message):
         tf.einsum(equation, normal(2, 3), normal(3, 4))
+
+
+def test_an_empty_batch_of_matrices_has_empty_gradients():
+    slopes = tf.grads(tf.matmul)([normal(0, 2, 3), normal(0, 3, 4)])
+    assert [slope.shape for slope in slopes] == [(0, 2, 3), (0, 3, 4)]

@@ -56,6 +56,7 @@ def _in_numpy(ufunc: np.ufunc, kind: ReduceKind | None = None) -> Callable[..., 
         x: HostArray, axis: Axes = None, keep_dims: bool = False, reduction_indices: Axes = None
     ) -> Any:
         axes = reduction_indices if axis is None else axis
+        keep_dims = bool(keep_dims)  # NumPy refuses its own bool here
         if type(axes) is tuple and len(axes) > 1:
             axes = normalize_axes(axes, x.ndim)
         if kind is None or x.size:

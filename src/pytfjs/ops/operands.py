@@ -10,6 +10,7 @@ from weakref import WeakValueDictionary
 
 import numpy as np
 
+from pytfjs.core.backend import Backend
 from pytfjs.core.dtypes import DType, upcast
 from pytfjs.core.shapes import Shape
 from pytfjs.engine.convert import TensorLike, as_tensor
@@ -22,6 +23,7 @@ from pytfjs.engine.variable import Variable
 Integers: TypeAlias = "int | Sequence[int] | Tensor | np.ndarray[Any, Any]"
 
 _NUMBERS = frozenset({int, float})
+_LISTS = (list, tuple, range)
 # Which Python numbers leave a tensor beside them its dtype.
 _FITTING = frozenset({(int, "float32"), (float, "float32"), (int, "int32")})
 
@@ -121,14 +123,14 @@ def frozen(value: Any) -> Any:
         if value != value:
             return nan
         return _NegativeZero(value) if value == 0 and copysign(1, value) < 0 else value
-    return tuple([frozen(item) for item in value]) if isinstance(value, list | tuple) else value
+    return tuple([frozen(item) for item in value]) if isinstance(value, _LISTS) else value
 
 
 def integers(op: str, name: str, value: Any) -> Any:
     """An argument of whole numbers as an int or nested tuples of them. None stays None."""
     if type(value) is int or value is None:
         return value
-    if not isinstance(value, (list, tuple, range)):
+    if not isinstance(value, _LISTS):
         value = frozen(value)
         if isinstance(value, int | float) and value % 1 == 0:
             return int(value)
@@ -156,6 +158,12 @@ def integer_list(op: str, name: str, value: Any) -> tuple[int, ...]:
 
 def real_number(op: str, name: str, value: Any) -> float:
     """An argument that is one number, as a kernel attribute."""
+    is_smooth = isinstance(value, Tensor) and value.dtype == "float32"
+    if is_smooth and Backend.tensors.is_differentiated(value):
+        raise TypeError(
+            f"{op}: {name} must be a plain number, and this tensor would lose its gradient. "
+            "If that is meant, pass float() of it"
+        )
     number = value if type(value) is int else frozen(value)
     if not isinstance(number, int | float):
         raise TypeError(f"{op}: {name} must be a number, got {value!r}")

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterable
+from numbers import Number
 
 from pytfjs.core.shapes import Spec
 from pytfjs.engine.convert import TensorLike, as_tensor
@@ -114,9 +115,13 @@ def div(a: TensorLike, b: TensorLike) -> Tensor:
     (3.5, 3)
     """
     x, y = operands(a, b)
-    # Python's numbers are floats to TF.js, where `pixels.div(255)` is an idiom.
-    rounds = x.spec.dtype == "int32" and hasattr(a, "dtype") and hasattr(b, "dtype")
+    rounds = x.spec.dtype == "int32" and _is_array(a) and _is_array(b)
     return run("FloorDiv" if rounds else "RealDiv", x, y)
+
+
+def _is_array(value: TensorLike) -> bool:
+    """A single number, even NumPy's, is a float to TF.js, where `pixels.div(255)` is an idiom."""
+    return hasattr(value, "dtype") and not isinstance(value, Number)
 
 
 @gradient("RealDiv")

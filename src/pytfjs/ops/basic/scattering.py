@@ -61,6 +61,8 @@ def unsorted_segment_sum(x: TensorLike, segment_ids: TensorLike, num_segments: i
 
 @gradient("UnsortedSegmentSum")
 def unsorted_segment_sum_gradient(dy: Tensor, segment_ids: Tensor) -> Gradients:
+    if not dy.size:
+        return {}
     is_kept = (segment_ids >= 0).reshape(segment_ids.shape + (1,) * (dy.rank - 1))
     return {"x": lambda: where(is_kept, gather(dy, segment_ids.maximum(0)), 0)}
 

@@ -31,6 +31,16 @@ def on_batch(
     return run("Reshape", y, shape=y.shape[1:])
 
 
+def run_window(
+    op: str, kernel: str, rank: int, x: TensorLike, *filters: TensorLike, **given: Any
+) -> Tensor:
+    """Run a convolution or pooling kernel, which takes batches of a rank, on a batch or example."""
+    attrs = window_attrs(op, **given)
+    return on_batch(
+        op, x, rank, lambda batch: run(kernel, batch, *map(as_tensor, filters), **attrs)
+    )
+
+
 def window_attrs(op: str, **given: Any) -> dict[str, Any]:
     """Kernel attributes from an op's arguments. An option that is `None` keeps its default."""
     attrs = {name: frozen(v) for name, v in given.items() if v is not None or name not in _OPTIONS}

@@ -3,18 +3,18 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from typing import Any
 
 from pytfjs.core.registry import Attrs
 from pytfjs.engine.convert import TensorLike, as_tensor
 from pytfjs.engine.dispatch import run
 from pytfjs.engine.tape import Gradients, Thunk, gradient
 from pytfjs.engine.tensor import Tensor
+from pytfjs.kernels.checks import require_rank
 from pytfjs.kernels.convolution import CONV2D, CONV3D, DEPTHWISE, Names
-from pytfjs.kernels.windows import Rounding
+from pytfjs.kernels.windows import Rounding, slide
 from pytfjs.ops.binding import method
-from pytfjs.ops.nn.arguments import Pad, Sizes, on_batch, window_attrs
-from pytfjs.ops.operands import frozen, integer_list
+from pytfjs.ops.nn.arguments import Pad, Sizes, on_batch, run_window, window_attrs
+from pytfjs.ops.operands import frozen, integer, integer_list
 
 __all__ = [
     "conv1d",
@@ -25,13 +25,6 @@ __all__ = [
     "depthwise_conv2d",
     "separable_conv2d",
 ]
-
-
-def _convolve(
-    op: str, kernel: str, rank: int, x: TensorLike, filter: TensorLike, **given: Any
-) -> Tensor:
-    attrs = window_attrs(op, **given)
-    return on_batch(op, x, rank, lambda batch: run(kernel, batch, as_tensor(filter), **attrs))
 
 
 @method
@@ -53,7 +46,7 @@ def conv2d(
     >>> tf.conv2d([[[1], [2], [3]]], tf.ones([1, 2, 1, 1]), 1, "valid").array()
     [[[3.0], [5.0]]]
     """
-    return _convolve(
+    return run_window(
         "conv2d",
         "Conv2D",
         4,
@@ -84,7 +77,7 @@ def depthwise_conv2d(
     >>> tf.depthwise_conv2d([[[1, 10], [2, 20]]], tf.ones([1, 2, 2, 1]), 1, "valid").array()
     [[[3.0, 30.0]]]
     """
-    return _convolve(
+    return run_window(
         "depthwise_conv2d",
         "DepthwiseConv2dNative",
         4,
@@ -128,16 +121,16 @@ def conv1d(
         edges = (*edges[:width], (0, 0), *edges[width:])
 
     def as_one_row(batch: Tensor) -> Tensor:
-        y = _convolve(
+        y = run_window(
             "conv1d",
             "Conv2D",
             4,
             batch.expand_dims(width),
             taps.expand_dims(0),
-            strides=(1, stride),
+            strides=(1, integer("conv1d", "stride", stride)),
             pad=edges,
             data_format=data_format.replace("W", "HW"),
-            dilations=(1, dilation),
+            dilations=(1, integer("conv1d", "dilation", dilation)),
             dim_rounding_mode=dim_rounding_mode,
         )
         return y.squeeze([width])
@@ -161,7 +154,7 @@ def conv3d(
     [8.0, 8.0]
     """
     window = {"strides": strides, "pad": pad, "dilations": dilations}
-    return _convolve("conv3d", "Conv3D", 5, x, filter, **window, data_format=data_format)
+    return run_window("conv3d", "Conv3D", 5, x, filter, **window, data_format=data_format)
 
 
 @method
@@ -196,12 +189,27 @@ def _transposed(
     x: TensorLike,
     filter: TensorLike,
     output_shape: Sequence[int],
-    **given: Any,
+    strides: Sizes,
+    pad: Pad,
+    dim_rounding_mode: Rounding = None,
 ) -> Tensor:
-    x, shape = as_tensor(x), integer_list(op, "output_shape", output_shape)
+    x, filter = as_tensor(x), as_tensor(filter)
+    shape = integer_list(op, "output_shape", output_shape)
     if len(shape) != x.rank:
         raise ValueError(f"{op}: output_shape {list(shape)} must have the rank of x, {x.rank}")
-    return _convolve(op, kernel, rank, x, filter, input_shape=(1, *shape)[-rank:], **given)
+    attrs = window_attrs(op, strides=strides, pad=pad, dim_rounding_mode=dim_rounding_mode)
+
+    def apply(batch: Tensor) -> Tensor:
+        whole = (1, *shape)[-rank:]
+        require_rank(f"{op}: filter", filter.spec, rank)
+        window = slide(
+            whole[1:-1], filter.shape[:-2], attrs["strides"], attrs["pad"], 1, dim_rounding_mode
+        )
+        if any(size > read for size, read in zip(batch.shape[1:-1], window.output, strict=True)):
+            batch = batch[(slice(None), *map(slice, window.output))]
+        return run(kernel, batch, filter, input_shape=whole, **attrs)
+
+    return on_batch(op, x, rank, apply)
 
 
 @method
@@ -215,13 +223,14 @@ def conv2d_transpose(
 ) -> Tensor:
     """The transpose of the `conv2d` that takes `output_shape` to the shape of `x`.
 
-    Each pixel adds a scaled copy of the filter, which is [height, width, outputs, inputs].
+    Each pixel adds a scaled copy of the filter, which is [height, width, outputs, inputs]. As in
+    TF.js, rows and columns of `x` beyond those that the `conv2d` gives are not used.
 
     >>> tf.conv2d_transpose([[[1], [2]]], tf.ones([1, 2, 1, 1]), [1, 4, 1], 2, 0).data().tolist()
     [1.0, 1.0, 2.0, 2.0]
     """
-    window = {"strides": strides, "pad": pad, "dim_rounding_mode": dim_rounding_mode}
-    return _transposed("conv2d_transpose", CONV2D.to_input, 4, x, filter, output_shape, **window)
+    window = (strides, pad, dim_rounding_mode)
+    return _transposed("conv2d_transpose", CONV2D.to_input, 4, x, filter, output_shape, *window)
 
 
 def conv3d_transpose(
@@ -232,8 +241,9 @@ def conv3d_transpose(
     >>> tf.conv3d_transpose([[[[3]]]], tf.ones([2, 1, 1, 1, 1]), [2, 1, 1, 1], 1, 0).data().tolist()
     [3.0, 3.0]
     """
-    window = {"strides": strides, "pad": pad}
-    return _transposed("conv3d_transpose", CONV3D.to_input, 5, x, filter, output_shape, **window)
+    return _transposed(
+        "conv3d_transpose", CONV3D.to_input, 5, x, filter, output_shape, strides, pad
+    )
 
 
 def _register_gradients(names: Names) -> None:

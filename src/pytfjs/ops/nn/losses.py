@@ -173,7 +173,7 @@ def log_loss(
     0.693
     """
     labels, p = _paired("log_loss", labels, predictions)
-    losses = (labels - 1.0) * log(1.0 - p + epsilon) - labels * log(p + float(epsilon))
+    losses = (labels - 1.0) * log(1.0 - p + epsilon) - labels * log(as_type(p, "float32") + epsilon)
     return compute_weighted_loss(losses, weights, reduction)
 
 

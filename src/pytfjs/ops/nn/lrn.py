@@ -26,9 +26,9 @@ def local_response_normalization(
     >>> tf.local_response_normalization(tf.ones([1, 1, 4]), bias=0).array()
     [[[0.5, 0.5, 0.5, 0.5]]]
     """
-    given = {"bias": bias, "alpha": alpha, "beta": beta}
+    given = {"depth_radius": depth_radius, "bias": bias, "alpha": alpha, "beta": beta}
     numbers = {k: real_number("local_response_normalization", k, v) for k, v in given.items()}
-    return run("LRN", as_tensor(x), depth_radius=depth_radius, **numbers)
+    return run("LRN", as_tensor(x), **numbers)
 
 
 @gradient("LRN")

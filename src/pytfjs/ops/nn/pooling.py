@@ -12,7 +12,7 @@ from pytfjs.engine.tensor import Tensor
 from pytfjs.kernels.windows import Layout, Rounding
 from pytfjs.ops.basic import zeros
 from pytfjs.ops.binding import method
-from pytfjs.ops.nn.arguments import Pad, Sizes, on_batch, window_attrs
+from pytfjs.ops.nn.arguments import Pad, Sizes, on_batch, run_window, window_attrs
 from pytfjs.ops.operands import frozen, operands
 
 __all__ = [
@@ -31,11 +31,6 @@ class PoolWithIndexes(NamedTuple):
     indexes: Tensor
 
 
-def _pool(op: str, kernel: str, rank: int, x: TensorLike, **given: Any) -> Tensor:
-    attrs = window_attrs(op, **given)
-    return on_batch(op, x, rank, lambda batch: run(kernel, batch, **attrs))
-
-
 @method
 def max_pool(
     x: TensorLike, filter_size: Sizes, strides: Sizes, pad: Pad, dim_rounding_mode: Rounding = None
@@ -48,7 +43,7 @@ def max_pool(
     [[[4.0], [4.0], [3.0]]]
     """
     window = {"filter_size": filter_size, "strides": strides, "pad": pad}
-    return _pool("max_pool", "MaxPool", 4, x, **window, dim_rounding_mode=dim_rounding_mode)
+    return run_window("max_pool", "MaxPool", 4, x, **window, dim_rounding_mode=dim_rounding_mode)
 
 
 @method
@@ -63,7 +58,7 @@ def avg_pool(
     [[[2.5], [3.5], [3.0]]]
     """
     window = {"filter_size": filter_size, "strides": strides, "pad": pad}
-    return _pool("avg_pool", "AvgPool", 4, x, **window, dim_rounding_mode=dim_rounding_mode)
+    return run_window("avg_pool", "AvgPool", 4, x, **window, dim_rounding_mode=dim_rounding_mode)
 
 
 def max_pool3d(
@@ -81,7 +76,7 @@ def max_pool3d(
     """
     window = {"filter_size": filter_size, "strides": strides, "pad": pad}
     options = {"dim_rounding_mode": dim_rounding_mode, "data_format": data_format}
-    return _pool("max_pool3d", "MaxPool3D", 5, x, **window, **options)
+    return run_window("max_pool3d", "MaxPool3D", 5, x, **window, **options)
 
 
 def avg_pool3d(
@@ -99,7 +94,7 @@ def avg_pool3d(
     """
     window = {"filter_size": filter_size, "strides": strides, "pad": pad}
     options = {"dim_rounding_mode": dim_rounding_mode, "data_format": data_format}
-    return _pool("avg_pool3d", "AvgPool3D", 5, x, **window, **options)
+    return run_window("avg_pool3d", "AvgPool3D", 5, x, **window, **options)
 
 
 @method
@@ -123,7 +118,7 @@ def pool(
         # Unlike Pool, these kernels are known to other runtimes.
         return (avg_pool if pooling_type == "avg" else max_pool)(input, window_shape, **window)
     window.update(window_shape=window_shape, pooling_type=pooling_type, dilations=dilations)
-    return _pool("pool", "Pool", 4, input, **window)
+    return run_window("pool", "Pool", 4, input, **window)
 
 
 def max_pool_with_argmax(

@@ -53,7 +53,7 @@ def _summed_product(
     a: Tensor, b: Tensor, transpose_a: bool, transpose_b: bool, shape: Shape
 ) -> Tensor:
     """A matrix product, summed over the batch axes that `shape` was broadcast along."""
-    if math.prod(shape[:-2]) > 1 or a.rank == b.rank == 2:
+    if math.prod(shape[:-2]) != 1 or a.rank == b.rank == 2:
         return sum_to_shape(matmul(a, b, transpose_a, transpose_b), shape)
     # One contraction over the batch too saves storing a product for each of its matrices.
     equation = f"...{'ki' if transpose_a else 'ik'},...{'jk' if transpose_b else 'kj'}->ij"
