@@ -102,3 +102,14 @@ def test_a_sum_across_lanes_is_one_number_to_what_follows():
     sines, rows = tf.jit(lambda x: (tf.sin(tf.sum(x, 1)), tf.gather(table, tf.argmax(x, 1))))(x)
     assert_close(sines, np.sin(x.sum(1)), atol=1e-5)
     assert_close(rows, table[x.argmax(1)])
+
+
+@pytest.mark.parametrize("steps", [1024, 1025, 2048, 5000, 3_000_000])
+def test_a_long_loop_takes_every_step_and_keeps_what_came_before_it(steps):
+    @tf.jit
+    def count(x):
+        start = tf.cumsum(x)
+        end, _ = tf.scan(lambda total, _: (total + 1, None), start, length=steps)
+        return tf.cumsum(end - start)
+
+    assert count(tf.ones([3])).array() == [steps, 2 * steps, 3 * steps]

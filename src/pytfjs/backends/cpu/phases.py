@@ -21,6 +21,8 @@ MIN_TASK_CYCLES = 6_000
 # Short tasks even out the threads' shares, and let Ctrl-C in between.
 _MAX_TASK_CYCLES = 20_000_000
 _TASKS_PER_THREAD = 4
+# A table lists at most so many steps of a loop, and is run again for more.
+_LISTED_STEPS = 1024
 
 
 @dataclass(eq=False)
@@ -29,6 +31,13 @@ class Phase:
     cycles: float
     names: list[str]
     scratch_bytes: int = 0
+
+
+class Stretch(NamedTuple):
+    """Phases that run in this order, and all of that so many times."""
+
+    phases: list[Phase]
+    times: int = 1
 
 
 class Loop(NamedTuple):
@@ -83,8 +92,7 @@ def _hoisted(times: int, body: Launches) -> Iterator[Launch | Loop]:
     yield Loop(times, kept)
 
 
-def make_phases(launches: Launches, threads: int, cache_bytes: int) -> list[Phase]:
-    """The phases in the order that they run. One in a loop is listed for each time."""
+def make_phases(launches: Launches, threads: int, cache_bytes: int) -> list[Stretch]:
     uses = Counter(bound.buffer for launch in flattened(launches) for bound in launch.bindings)
     planner = ChainPlanner(uses, threads, cache_bytes)
     groups: list[Launch | Loop | Banded] = []
@@ -92,12 +100,21 @@ def make_phases(launches: Launches, threads: int, cache_bytes: int) -> list[Phas
         items = list(run)
         straight = [launch for launch in items if isinstance(launch, Launch)]
         groups += planner.group(straight) if straight else items
-    return _phases(groups, threads, cache_bytes)
+    stretches, start = [], 0
+    for position, group in enumerate(groups):
+        if isinstance(group, Loop) and group.times > _LISTED_STEPS:
+            stretches.append(Stretch(_phases(groups[start:position], threads, cache_bytes)))
+            step = _step_phases(group.body, threads, cache_bytes)
+            turns, rest = divmod(group.times, _LISTED_STEPS)
+            stretches += [Stretch(step * _LISTED_STEPS, turns), Stretch(step * rest)]
+            start = position + 1
+    return [*stretches, Stretch(_phases(groups[start:], threads, cache_bytes))]
 
 
 def _phases(
     groups: Sequence[Launch | Loop | Banded], threads: int, cache_bytes: int
 ) -> list[Phase]:
+    """In the order that they run. One in a loop is listed for each time."""
     phases: list[Phase] = []
     may_extend = False
     for group in groups:

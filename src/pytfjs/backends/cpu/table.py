@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import ctypes
-import itertools
 import time
 from collections import defaultdict
 from collections.abc import Callable, Sequence
@@ -18,8 +17,6 @@ from pytfjs.core.backend import KernelTime
 from pytfjs.core.dtypes import HostArray
 from pytfjs.core.processors import thread_count
 
-# The native code returns to Python about this often, which lets Ctrl-C in.
-SLICE_CYCLES = 200_000_000
 _TIMED_CALLS = 15
 # A Winograd tile mixes its inputs, so one infinity would spoil outputs whose windows lack it.
 # Such a call fails with this message instead, and is then made again with direct convolutions.
@@ -36,9 +33,11 @@ class Table(NamedTuple):
     words: HostArray
     # Where each task starts among the words.
     bounds: HostArray
-    # The range of tasks of each round between two barriers, its cycles, and its phase's number.
+    # The range of tasks of each round between two barriers.
     rounds: HostArray
-    cycles: list[float]
+    # The range of rounds of each native call in turn. Those of a long loop come many times.
+    slices: list[tuple[int, int]]
+    # For each round, its phase's number.
     phases: list[int]
     phase_names: list[str]
     # The words that an address must be added to: by object code, and by constant. A constant is a
@@ -50,41 +49,32 @@ class Table(NamedTuple):
     messages: list[str]
 
     def bind(self, constants: Sequence[HostArray]) -> NativeCall:
-        return self._bind(constants, self._slice_edges())
-
-    def _slice_edges(self) -> list[int]:
-        edges, total = [0], 0.0
-        for position, cycles in enumerate(self.cycles, 1):
-            total += cycles
-            if total >= SLICE_CYCLES or position == len(self.cycles):
-                edges.append(position)
-                total = 0
-        return edges
+        return self._bind(constants, self.slices)
 
     def run_once(self, constants: Sequence[HostArray]) -> None:
         """Run a table that takes no arrays, and keep none of its working memory."""
-        self._bind(constants, self._slice_edges(), has_own_arena=True)(())
+        self._bind(constants, self.slices, has_own_arena=True)(())
 
     def time_phases(
         self, constants: Sequence[HostArray], arrays: Sequence[HostArray]
     ) -> list[KernelTime]:
         clock: list[float] = []
-        call = self._bind(
-            constants, range(len(self.cycles) + 1), lambda: clock.append(time.perf_counter())
-        )
+        rounds = [number for start, stop in self.slices for number in range(start, stop)]
+        singly = [(number, number + 1) for number in rounds]
+        call = self._bind(constants, singly, lambda: clock.append(time.perf_counter()))
         for _ in range(_TIMED_CALLS):
             clock.append(time.perf_counter())
             call(arrays)
         medians = np.median(np.diff(np.reshape(clock, (_TIMED_CALLS, -1))), axis=0)
         totals: dict[int, float] = defaultdict(float)
-        for phase, seconds in zip(self.phases, medians.tolist(), strict=True):
-            totals[phase] += seconds
+        for number, seconds in zip(rounds, medians.tolist(), strict=True):
+            totals[self.phases[number]] += seconds
         return [KernelTime(self.phase_names[phase], seconds) for phase, seconds in totals.items()]
 
     def _bind(
         self,
         constants: Sequence[HostArray],
-        edges: Sequence[int],
+        ranges: Sequence[tuple[int, int]],
         after_slice: Callable[[], None] | None = None,
         has_own_arena: bool = False,
     ) -> NativeCall:
@@ -96,8 +86,8 @@ class Table(NamedTuple):
             words[positions] += constants[constant].ctypes.data
         tables = (words.ctypes.data, self.bounds.ctypes.data)
         rest = (self.scratch_bytes, _zeros[ZERO_REACH:].ctypes.data)
-        ends = [self.rounds.ctypes.data + edge * 2 * self.rounds.itemsize for edge in edges]
-        slices = np.array([(*tables, *pair, *rest) for pair in itertools.pairwise(ends)], np.int64)
+        ends = self.rounds.ctypes.data + 2 * self.rounds.itemsize * np.array(ranges, np.int64)
+        slices = np.array([(*tables, *pair, *rest) for pair in ends.tolist()], np.int64)
         addresses = [ctypes.c_void_p(row.ctypes.data) for row in slices]
         pool = thread_pool()
         run, pool_address = pool.run, ctypes.c_void_p(pool.address)

@@ -5,27 +5,38 @@ from __future__ import annotations
 import itertools
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Mapping, Sequence
+from typing import NamedTuple
 
 import numpy as np
 
 from pytfjs.backends.cpu.allocator import ALIGNMENT
 from pytfjs.backends.cpu.machine_code import cached_object_code
-from pytfjs.backends.cpu.phases import Phase
-from pytfjs.backends.cpu.table import SLICE_CYCLES, Table
+from pytfjs.backends.cpu.phases import Phase, Stretch
+from pytfjs.backends.cpu.table import Table
 from pytfjs.backends.cpu.threads import ABSOLUTE_BASE, ARENA_BASE, SCRATCH_BASE
 from pytfjs.compiler.layout import Buffer
 from pytfjs.compiler.memory import plan_arena
 from pytfjs.core.dtypes import item_size
 
+# The native code returns to Python about this often, which lets Ctrl-C in.
+_SLICE_CYCLES = 200_000_000
+
+
+class _Round(NamedTuple):
+    """The tasks between two barriers."""
+
+    phase: Phase
+    tasks: tuple[int, int]
+    cycles: float
+
 
 def build_table(
-    phases: Sequence[Phase], inputs: int, prepared: Mapping[Buffer, int], threads: int
+    stretches: Sequence[Stretch], inputs: int, prepared: Mapping[Buffer, int], threads: int
 ) -> Table:
     """`prepared` has each such buffer's offset in their block."""
-    moments = (
-        [b for b in moment if b.role == "temporary"] for moment in _buffers_by_moment(phases)
-    )
-    offsets, shared_bytes = plan_arena(list(moments), ALIGNMENT)
+    phases = [phase for stretch in stretches for phase in stretch.phases]
+    moments = [[b for b in used if b.role == "temporary"] for used in _buffers_by_moment(phases)]
+    offsets, shared_bytes = plan_arena(moments, ALIGNMENT)
     words: list[int] = []
     bounds = [0]
     functions: dict[str, list[int]] = defaultdict(list)
@@ -63,19 +74,24 @@ def build_table(
                 words += itertools.chain(*box, map(argument, routine.constants))
                 words[start] = len(words) - start
             bounds.append(len(words))
-    in_order = [(numbers[phase], *part) for phase in phases for part in rounds[phase]]
+    listed: list[_Round] = []
+    slices: list[tuple[int, int]] = []
+    for stretch in stretches:
+        own = [part for phase in stretch.phases for part in rounds[phase]]
+        slices += [*_slices(own, len(listed))] * stretch.times
+        listed += own
     return Table(
-        np.array(words, np.int64),
-        np.array(bounds, np.int64),
-        np.array([tasks for _, tasks, _ in in_order], np.int64),
-        [cycles for *_, cycles in in_order],
-        [number for number, *_ in in_order],
-        [", ".join(phase.names) for phase in numbers],
-        [(cached_object_code(source), positions) for source, positions in functions.items()],
-        dict(constants),
-        shared_bytes,
-        max((phase.scratch_bytes for phase in numbers), default=0),
-        list(error_codes),
+        words=np.array(words, np.int64),
+        bounds=np.array(bounds, np.int64),
+        rounds=np.array([part.tasks for part in listed], np.int64),
+        slices=slices,
+        phases=[numbers[part.phase] for part in listed],
+        phase_names=[", ".join(phase.names) for phase in numbers],
+        functions=[(cached_object_code(source), at) for source, at in functions.items()],
+        constants=dict(constants),
+        shared_bytes=shared_bytes,
+        scratch_bytes=max((phase.scratch_bytes for phase in numbers), default=0),
+        messages=list(error_codes),
     )
 
 
@@ -97,11 +113,20 @@ def _buffers_by_moment(phases: Sequence[Phase]) -> list[list[Buffer]]:
     return [*moments, looped]
 
 
-def _rounds(phase: Phase, first: int, threads: int) -> Iterator[tuple[tuple[int, int], float]]:
-    """A phase as ranges of tasks, with their cycles, that are each short enough for a slice."""
+def _rounds(phase: Phase, first: int, threads: int) -> Iterator[_Round]:
+    """A phase as ranges of tasks that are each short enough for a slice."""
     tasks = len(phase.tasks)
     each = phase.cycles / tasks
-    step = max(int(SLICE_CYCLES // max(each, 1)), 1) * threads
+    step = max(int(_SLICE_CYCLES // max(each, 1)), 1) * threads
     for start in range(0, tasks, step):
         stop = min(start + step, tasks)
-        yield (first + start, first + stop), each * max((stop - start) / threads, 1)
+        yield _Round(phase, (first + start, first + stop), each * max((stop - start) / threads, 1))
+
+
+def _slices(rounds: Sequence[_Round], first: int) -> Iterator[tuple[int, int]]:
+    start, cycles = first, 0.0
+    for stop, part in enumerate(rounds, first + 1):
+        cycles += part.cycles
+        if cycles >= _SLICE_CYCLES or stop == first + len(rounds):
+            yield start, stop
+            start, cycles = stop, 0
