@@ -142,6 +142,7 @@ def pictures(x):
     return [
         tf.local_response_normalization(x, 1),
         tf.image.flip_left_right(x),
+        tf.depth_to_space(x[:, :4], 2, "NCHW"),
         tf.image.transform(x[:1], [[1, 0.2, 0.3, 0, 1, 1.4, 0, 0]], "bilinear"),
         tf.image.crop_and_resize(x, [[0.1, 0.2, 0.8, 0.9]], [0], [2, 3]),
         tf.mirror_pad(x, [[0, 0], [1, 2], [2, 1], [0, 0]], "reflect"),

@@ -18,6 +18,8 @@ SQUARE = floats([1, 2], [3, 4])
 CASES = [
     ("Select", [[True, False], SQUARE, -SQUARE], {}, [[1, 2], [-3, -4]]),
     ("OneHot", [[1, 0, 1], 2, 5, 0], {"axis": 0}, [[0, 5, 0], [5, 0, 5]]),
+    ("Erfc", [floats(0, -9)], {}, [1, 2]),
+    ("Softsign", [floats(1, -3)], {}, [0.5, -0.75]),
     ("BitwiseAnd", [[6], [3]], {}, [2]),
     ("MatrixBandPart", [SQUARE, 0, -1], {}, [[1, 2], [0, 4]]),
     ("BiasAdd", [SQUARE[None], floats(10, 20)], {"data_format": "NCHW"}, [[[11, 12], [23, 24]]]),

@@ -1,20 +1,12 @@
 """TensorFlow as an independent oracle for our kernels, and the other way round."""
 
-import importlib.util
 import os
-import zlib
-from pathlib import Path
 
 import numpy as np
 import pytest
+import random_calls
 
 import pytfjs as tf
-
-_spec = importlib.util.spec_from_file_location(
-    "random_calls", Path(__file__).with_name("random_calls.py")
-)
-random_calls = importlib.util.module_from_spec(_spec)
-_spec.loader.exec_module(random_calls)
 
 NATIVE_CALLS = int(os.environ.get("PYTFJS_RANDOM_CALLS", "6"))
 
@@ -56,9 +48,7 @@ def test_random_calls_agree(name, left_to_cpu, monkeypatch):
     monkeypatch.setattr("pytfjs.backends.tensorflow.running._FEWEST_IN_FUNCTION", 1)
     native = 0
     for seed in range(20 * NATIVE_CALLS):
-        inputs, attrs = random_calls.CALLS[name](
-            random_calls.Draw([zlib.crc32(name.encode()), seed])
-        )
+        inputs, attrs = random_calls.call_of(name, seed)
         left_to_cpu.clear()
         call = name, inputs, attrs, seed % 2
         actual, expected = outcome("tensorflow", *call), outcome("cpu", *call)

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 
 from pytfjs.core.dtypes import HostArray
 from pytfjs.core.registry import Attrs, Kernel, find_kernel
-from pytfjs.core.shapes import Spec
+from pytfjs.core.shapes import Spec, normalize_axis
 from pytfjs.kernels.slicing import slice_subscript
 from pytfjs.kernels.tensorflow_ops_fields import (
     Attribute,
@@ -71,6 +71,8 @@ def as_tensorflow_op(
     op = OP_OF_KERNEL.get(kernel.name)
     if op is None:
         raise NoTensorFlowOp(f"TensorFlow has no op for the kernel {kernel.name}")
+    if kernel.name == "BatchMatMul" and all(len(spec.shape) == 2 for spec in inputs):
+        op = OPS["MatMul"]
     call = Call({**kernel.attr_defaults, **attrs}, inputs, outputs)
     written = {name: value for a in op.attributes for name, value in a.write(call).items()}
     places = op.layout(len(inputs))
@@ -78,13 +80,21 @@ def as_tensorflow_op(
 
 
 def _op(names: str, *fields: Operand | Attribute, kernel: str = "", order: str = "") -> None:
-    """The first name is the one to write, and the kernel's unless that is given."""
+    """The first name is the one to write, and the kernel's unless that is given.
+
+    An op is read by its first row, and a kernel is written by its first.
+    """
     operands = tuple(field for field in fields if isinstance(field, Operand))
     attributes = tuple(field for field in fields if not isinstance(field, Operand))
     kernel = kernel or names.split()[0]
     for name in names.split():
-        OPS[name] = TensorFlowOp(name, kernel, operands, attributes, tuple(order.split()))
-        OP_OF_KERNEL.setdefault(kernel, OPS[name])
+        row = TensorFlowOp(name, kernel, operands, attributes, tuple(order.split()))
+        OPS.setdefault(name, row)
+        OP_OF_KERNEL.setdefault(kernel, row)
+
+
+def _axis_from_front(call: Call) -> int:
+    return normalize_axis(call.attrs["axis"], len(call.inputs[0].shape))
 
 
 def _slice_starts(call: Call) -> list[int]:
@@ -111,6 +121,7 @@ _op("AddV2 Add", kernel="Add")
 _op("Mul", kernel="Multiply")
 _op("FloorMod Mod", kernel="Mod")
 _op("SelectV2", kernel="Select")
+_op("NotEqual", kernel="LogicalXor")
 _op("Cast", ResultType("DstT"))
 _op("LeakyRelu", Plain("alpha", float))
 _op("ClipByValue", element("clip_value_min"), element("clip_value_max"))
@@ -126,6 +137,7 @@ _op("BroadcastTo", result_shape("shape"))
 _op("ExpandDims", Operand("dim", "int"))
 _op("Transpose", Operand("perm", "Ints"))
 _op("ReverseV2", axes("dims"), kernel="Reverse")
+_op("ReverseV2", Operand("dims", "Ints", lambda _: [2]), kernel="FlipLeftRight")
 _op("ConcatV2", _AXIS, kernel="Concat")
 _op("Pack", Plain("axis", int))
 _op("Unpack", Plain("axis", int), ResultCount("num"))
@@ -168,8 +180,10 @@ for _name in ("All", "Any", "Mean", "Min", "Prod", "Sum"):
 _op("Max", axes("reduction_indices"), _KEEP_DIMS)
 _op("ArgMax", _AXIS)
 _op("ArgMin", _AXIS)
-_op("Cumsum", _AXIS, Plain("exclusive", bool), Plain("reverse", bool))
-_op("Cumprod", _AXIS, Plain("exclusive", bool), Plain("reverse", bool))
+for _name in ("Cumsum", "Cumprod"):
+    # TF.js garbles the result for a negative axis.
+    _along = Operand("axis", "int", _axis_from_front)
+    _op(_name, _along, Plain("exclusive", bool), Plain("reverse", bool))
 
 _op("Softmax", LastAxis("dim"))
 _op("LogSoftmax", LastAxis("axis"))

@@ -62,11 +62,6 @@ def _prelu(call: Call) -> Symbol:
     return op("AddV2", op("Mul", op("Minimum", x, _ZERO), alpha), op("Relu", x))
 
 
-@rule("LogicalXor")
-def _logical_xor(call: Call) -> Symbol:
-    return call.script.op("NotEqual", *call.inputs)
-
-
 @rule("Range")
 def _range(call: Call) -> Symbol:
     """TensorFlow counts the elements in float32, and so may give one more or less."""
@@ -76,11 +71,6 @@ def _range(call: Call) -> Symbol:
     steps = op("Cast", op("Range", np.int32(0), np.int32(count), np.int32(1)), DstT=dtype)
     start, step = (np.array(value, NUMPY_DTYPES[dtype]) for value in (call.attrs["start"], step))
     return op("AddV2", op("Mul", steps, step), start)
-
-
-@rule("FlipLeftRight")
-def _flip_left_right(call: Call) -> Symbol:
-    return call.script.op("ReverseV2", *call.inputs, np.array([2], np.int32))
 
 
 @rule("Concat")

@@ -34,12 +34,11 @@ def _einsum(call: Call) -> list[Symbol]:
 
 
 @rule("BatchMatMul")
-def _matmul(call: Call) -> Symbol | list[Symbol]:
-    (a, b), script = call.inputs, call.script
-    transposes = {side: bool(call.attrs[side]) for side in ("transpose_a", "transpose_b")}
-    if a.rank == b.rank == 2:
-        return script.op("MatMul", a, b, **transposes)
-    only_if(a.dtype != "complex64" or not any(transposes.values()), "conjugate transposes")
+def _matmul(call: Call) -> list[Symbol]:
+    """The op for batches conjugates what it transposes."""
+    a, b = call.inputs
+    if a.dtype == "complex64" and (call.attrs["transpose_a"] or call.attrs["transpose_b"]):
+        only_if(a.rank == b.rank == 2, "conjugate transposes")
     return call.as_tabled()
 
 

@@ -3,17 +3,18 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from functools import partial, reduce
+from functools import partial
 from typing import Any
 
 from pytfjs.backends.tensorflow import array_rules, network_rules  # noqa: F401  (fill RULES)
 from pytfjs.backends.tensorflow.rules import RULES, Call
 from pytfjs.backends.tensorflow.script import Script, Symbol
 from pytfjs.compiler.lowering import infer_outputs
-from pytfjs.core.dtypes import DType, upcast
+from pytfjs.core.dtypes import DType
 from pytfjs.core.registry import Attrs, Kernel, find_kernel
 from pytfjs.core.shapes import Spec
 from pytfjs.kernels.composite import COMPOSITES
+from pytfjs.kernels.tensorflow_ops_dtypes import COUNTING, widening
 from pytfjs.kernels.tensorflow_ops_fields import NoTensorFlowOp
 
 # The native kernels, each with the dtypes that it computes in natively.
@@ -68,19 +69,6 @@ _native(("int32",), "BitwiseAnd BroadcastArgs")
 _native(("complex64",), "ComplexAbs FFT IFFT IRFFT Imag Real")
 _native(("string",), "StringSplit StringToHashBucketFast")
 
-# Inputs that keep their own dtype, while the others are brought to a common one.
-_SELECTORS = {
-    "box_ind",
-    "condition",
-    "indices",
-    "num_lower",
-    "num_upper",
-    "segment_ids",
-    "sparse_indices",
-}
-# Their results' dtype says nothing of the one that they compute in.
-_CHANGES_DTYPE = {"Cast", "Complex", "RFFT", "StringToHashBucketFast"}
-_COUNTS = {"Bincount", "DenseBincount"}
 # TensorFlow compiles most kernels for a few ranks only.
 _MAX_RANK = 5
 _ANY_RANK = {"ExpandDims", "Identity", "Reshape", "StopGradient", "Tile", "Transpose"}
@@ -104,7 +92,7 @@ def translate(
     if kernel.name in COMPOSITES and kernel.name not in RULES:
         return [COMPOSITES[kernel.name](partial(_translate_named, script), *inputs, **attrs)]
     specs = [*(x.known_spec for x in inputs), *(outputs or ())]
-    for spec in specs[:1] + specs[2:] if kernel.name in _COUNTS else specs:  # weights may be empty
+    for spec in specs[:1] + specs[2:] if kernel.name in COUNTING else specs:  # weights may be empty
         if not spec.size:
             raise NoTensorFlowOp("some of TensorFlow's kernels abort on an empty tensor")
         if len(spec.shape) > _MAX_RANK and kernel.name not in _ANY_RANK:
@@ -127,15 +115,9 @@ def _translate_named(script: Script, name: str, *inputs: Symbol, **attrs: Any) -
 def _in_common_dtype(
     script: Script, kernel: Kernel, inputs: Sequence[Symbol], outputs: Sequence[Spec]
 ) -> list[Symbol]:
-    """Our kernels widen their inputs as needed, and TensorFlow's take one dtype."""
-    selectors = {"x"} if kernel.name in _COUNTS else _SELECTORS
-    kept = {place for place, name in enumerate(kernel.input_names) if name in selectors}
-    dtypes = [x.dtype for place, x in enumerate(inputs) if place not in kept]
-    if kernel.name not in _CHANGES_DTYPE:
-        dtypes += [spec.dtype for spec in outputs[:1]]
-    dtypes = dtypes or [inputs[0].dtype]
+    dtype, places = widening(kernel, [x.known_spec for x in inputs], outputs)
     # Kernels whose shapes depend on values have not been checked yet.
-    is_mixed = len(set(dtypes)) > 1 and (not outputs or "string" in dtypes)
-    if is_mixed or (dtype := reduce(upcast, dtypes)) not in NATIVE[kernel.name]:
-        raise NoTensorFlowOp(f"TensorFlow has no {kernel.name} for {', '.join(dtypes)}")
-    return [x if place in kept else script.cast(x, dtype) for place, x in enumerate(inputs)]
+    if dtype not in NATIVE[kernel.name] or (places and (not outputs or dtype == "string")):
+        given = ", ".join(x.dtype for x in inputs)
+        raise NoTensorFlowOp(f"TensorFlow has no {kernel.name} for ({given})")
+    return [script.cast(x, dtype) if place in places else x for place, x in enumerate(inputs)]

@@ -11,7 +11,7 @@ from pytfjs.convert.onnx_export.builder import Builder, Edge, rule, transposed
 from pytfjs.convert.onnx_export.elementwise import in_source_order
 from pytfjs.core.dtypes import DType
 from pytfjs.core.graph import Node
-from pytfjs.core.shapes import normalize_axes, normalize_axis
+from pytfjs.core.shapes import normalize_axes
 from pytfjs.graph_model.export.free_sizes import SizeError
 from pytfjs.kernels.gathering import gather_axes
 from pytfjs.kernels.slicing import selection, slice_subscript, strided_subscript
@@ -133,8 +133,8 @@ def subscript(g: Builder, x: Edge) -> Edge:
     return x if all(keeps_axes) else reshape(g, x)
 
 
-@rule("Reverse")
-def reverse(g: Builder, x: Edge, *, dims: Any) -> Edge:
+@rule("Reverse", "FlipLeftRight")
+def reverse(g: Builder, x: Edge, *, dims: Any = (2,)) -> Edge:
     axes = normalize_axes(dims, x.rank)
     backwards = [-1] * len(axes)
     return g.op("Slice", x, backwards, [_PAST_THE_START] * len(axes), axes, backwards)
@@ -207,25 +207,21 @@ def reduce(
     g: Builder, x: Edge, *, keep_dims: bool, axis: Any = None, reduction_indices: Any = None
 ) -> Edge:
     axes = normalize_axes(reduction_indices if axis is None else axis, x.rank)
-    wanted = g.node.outputs[0].spec.dtype
-    dtype: DType = "int32" if wanted == "bool" else wanted
-    numbers = x if x.dtype == dtype else g.cast(x, dtype)
-    name = _REDUCTIONS[g.node.kernel.name]
-    result = g.op(name, numbers, axes, keepdims=int(keep_dims)) if axes else numbers
-    return result if dtype == wanted else g.cast(result, wanted)
+    if not axes:
+        return x
+    name, is_logical = _REDUCTIONS[g.node.kernel.name], x.dtype == "bool"
+    result = g.op(name, g.cast(x, "int32") if is_logical else x, axes, keepdims=int(keep_dims))
+    return g.cast(result, "bool") if is_logical else result
 
 
 @rule("ArgMax", "ArgMin")
 def arg_extreme(g: Builder, x: Edge, *, axis: int) -> Edge:
-    numbers = g.cast(x, "int32") if x.dtype == "bool" else x
-    name = g.node.kernel.name
-    return g.cast(g.op(name, numbers, axis=normalize_axis(axis, x.rank), keepdims=0), "int32")
+    return g.cast(g.op(g.node.kernel.name, x, axis=axis, keepdims=0), "int32")
 
 
 @rule("Cumsum")
 def cumsum(g: Builder, x: Edge, *, axis: int, exclusive: bool, reverse: bool) -> Edge:
-    numbers = g.cast(x, "int32") if x.dtype == "bool" else x
-    return g.op("CumSum", numbers, axis, exclusive=int(exclusive), reverse=int(reverse))
+    return g.op("CumSum", x, axis, exclusive=int(exclusive), reverse=int(reverse))
 
 
 @rule("TopK")

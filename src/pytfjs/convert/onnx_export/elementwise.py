@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 
 from pytfjs.convert.onnx_export.builder import RULES, Builder, Edge, Rule, transposed
-from pytfjs.core.dtypes import DType, upcast
+from pytfjs.core.dtypes import DType
 
 _SAME_NAME = (
     "Abs Acos Acosh Add Asin Asinh Atan Atanh BitwiseAnd Cos Cosh Elu Equal Erf Exp Greater IsInf "
@@ -49,33 +49,18 @@ def in_source_order(g: Builder, inputs: tuple[Edge, ...], apply: Callable[..., E
     return transposed(apply(order, *map(turned_back, inputs)), order)
 
 
-def elementwise(*kernels: str, promotes: bool = True) -> Callable[[Rule], Rule]:
-    """Like `rule`. Unless told otherwise, the inputs first get one dtype, as ONNX demands."""
+def elementwise(*kernels: str) -> Callable[[Rule], Rule]:
+    """Like `rule`, for one that leaves a pending transposition pending."""
 
     def register(function: Any) -> Any:
         @functools.wraps(function)
         def add(g: Builder, *inputs: Edge, **attrs: Any) -> Edge:
-            dtype = functools.reduce(upcast, [x.dtype for x in inputs], _result_dtype(g))
-
-            def apply(_: object, *xs: Edge) -> Edge:
-                operands = [_as(g, x, dtype) for x in xs] if promotes else xs
-                result: Edge = function(g, *operands, **attrs)
-                return result
-
-            return in_source_order(g, inputs, apply)
+            return in_source_order(g, inputs, lambda _, *xs: function(g, *xs, **attrs))
 
         RULES.update(dict.fromkeys(kernels, add))
         return function
 
     return register
-
-
-def _result_dtype(g: Builder) -> DType:
-    return g.node.outputs[0].spec.dtype
-
-
-def _as(g: Builder, x: Edge, dtype: DType) -> Edge:
-    return x if x.dtype == dtype else g.cast(x, dtype)
 
 
 @elementwise(*_SAME_NAME.split(), *_OTHER_NAME)
@@ -89,16 +74,16 @@ def to_whole(g: Builder, x: Edge) -> Edge:
     return g.op(g.node.kernel.name, x) if x.dtype == "float32" else x
 
 
-@elementwise("Cast", promotes=False)
-def cast(g: Builder, x: Edge) -> Edge:
-    return _as(g, x, _result_dtype(g))
+@elementwise("Cast")
+def cast(g: Builder, x: Edge, *, dtype: DType) -> Edge:
+    return x if x.dtype == dtype else g.cast(x, dtype)
 
 
-@elementwise("Select", promotes=False)
+@elementwise("Select")
 def select(g: Builder, condition: Edge, t: Edge, e: Edge) -> Edge:
-    dtype = upcast(_result_dtype(g), "int32")  # ONNX Runtime selects no booleans
-    chosen = g.op("Where", condition, _as(g, t, dtype), _as(g, e, dtype))
-    return chosen if dtype == _result_dtype(g) else g.cast(chosen, "bool")
+    if t.dtype == "bool":  # ONNX Runtime selects no booleans
+        return g.cast(g.op("Where", condition, g.cast(t, "int32"), g.cast(e, "int32")), "bool")
+    return g.op("Where", condition, t, e)
 
 
 @elementwise("AddN")
@@ -163,18 +148,11 @@ def leaky_relu(g: Builder, x: Edge, *, alpha: float) -> Edge:
     return g.op("LeakyRelu", x, alpha=float(alpha))
 
 
-@elementwise("Step")
-def step(g: Builder, x: Edge, *, alpha: float) -> Edge:
-    zero, one, otherwise = (g.cast(number, x.dtype) for number in (0, 1, alpha))
-    rest = g.op("Where", g.op("LessOrEqual", x, zero), otherwise, x)
-    return g.op("Where", g.op("Greater", x, zero), one, rest)
-
-
 @elementwise("FloorDiv")
 def floor_div(g: Builder, a: Edge, b: Edge) -> Edge:
     if a.dtype == "int32":  # ONNX's division truncates, but its remainder follows the divisor
         return g.op("Div", g.op("Sub", a, g.op("Mod", a, b)), b)
-    return g.cast(g.op("Floor", g.op("Div", a, b)), _result_dtype(g))
+    return g.cast(g.op("Floor", g.op("Div", a, b)), "int32")
 
 
 @elementwise("Mod")

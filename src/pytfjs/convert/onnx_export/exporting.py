@@ -24,7 +24,7 @@ from pytfjs.engine.convert import as_tensor
 from pytfjs.engine.dispatch import execute
 from pytfjs.engine.tensor import Tensor
 from pytfjs.engine.trees import unflatten
-from pytfjs.graph_model.export.decompositions import for_tfjs
+from pytfjs.graph_model.export.decompositions import for_tfjs, in_one_dtype
 from pytfjs.graph_model.export.free_sizes import FreeGraph
 from pytfjs.graph_model.export.sampling import trace_with_free_sizes
 from pytfjs.graph_model.export.special_sizes import (
@@ -113,7 +113,7 @@ def _checked(function: Function, ports: Sequence[TensorInfo]) -> tuple[bytes, fl
 def _for_onnx(kernel: Kernel, inputs: Sequence[Tensor], attrs: Attrs) -> Sequence[Tensor] | None:
     """A kernel without a rule is decomposed as for TF.js."""
     if kernel.name in RULES and not any(x.dtype in HOST_DTYPES for x in inputs):
-        return None
+        return in_one_dtype(kernel, inputs, attrs)
     if not any(x.is_traced for x in inputs):
         return execute(kernel, inputs, attrs)
     return for_tfjs(kernel, inputs, attrs)

@@ -115,10 +115,7 @@ def resize(
         rounds = align_corners or half_pixel_centers
         attrs["nearest_mode"] = "round_prefer_ceil" if rounds else "floor"
     batch, *_, channels = g.derived(lambda node: node.inputs[0].spec.shape)
-    floats = images if images.dtype == "float32" else g.cast(images, "float32")
-    result = _channels_first(g, "Resize", floats, None, None, [batch, channels, *size], **attrs)
-    dtype = g.node.outputs[0].spec.dtype
-    return result if dtype == "float32" else g.cast(result, dtype)
+    return _channels_first(g, "Resize", images, None, None, [batch, channels, *size], **attrs)
 
 
 @rule("DepthToSpace")
@@ -137,11 +134,8 @@ def lrn(g: Builder, x: Edge, *, depth_radius: int, bias: float, alpha: float, be
 
 @rule("BatchMatMul")
 def matmul(g: Builder, a: Edge, b: Edge, *, transpose_a: bool, transpose_b: bool) -> Edge:
-    dtype = g.node.outputs[0].spec.dtype
-
     def operand(x: Edge, is_transposed: bool) -> Edge:
         order = [*range(x.rank - 2), x.rank - 1, x.rank - 2]
-        x = x if x.dtype == dtype else g.cast(x, dtype)
         return transposed(x, order) if is_transposed else x
 
     return g.op("MatMul", operand(a, transpose_a), operand(b, transpose_b))

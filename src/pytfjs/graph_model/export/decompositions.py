@@ -7,9 +7,11 @@ from collections.abc import Callable, Sequence
 from functools import partial
 from typing import Any, TypeVar
 
+import numpy as np
+
 from pytfjs.core.registry import Attrs, Kernel
 from pytfjs.core.shapes import broadcast_shapes, normalize_axis
-from pytfjs.engine.dispatch import dispatch, execute, run
+from pytfjs.engine.dispatch import dispatch, execute, infer, run
 from pytfjs.engine.tensor import Tensor
 from pytfjs.graph_model.export import windows
 from pytfjs.graph_model.export.loops import unroll
@@ -19,9 +21,12 @@ from pytfjs.kernels.composite import COMPOSITES
 from pytfjs.kernels.einsum import parse
 from pytfjs.kernels.slicing import selection, strided_subscript
 from pytfjs.kernels.tensorflow_ops import OP_OF_KERNEL
+from pytfjs.kernels.tensorflow_ops_dtypes import widening
 from pytfjs.ops import basic as tf
 
 F = TypeVar("F", bound=Callable[..., Any])
+
+_INT32 = np.iinfo(np.int32)
 
 # Each takes a kernel's inputs and all its attributes, and gives None to keep the kernel as it is.
 _RULES: dict[str, Callable[..., Tensor | Sequence[Tensor] | None]] = {
@@ -45,6 +50,8 @@ def for_tfjs(kernel: Kernel, inputs: Sequence[Tensor], attrs: Attrs) -> Sequence
     is_constant = not any(tensor.is_traced for tensor in inputs)
     if is_constant and kernel.name in NOISES:
         return execute(kernel, inputs, attrs)  # a seed gives the same numbers at each call
+    if (widened := in_one_dtype(kernel, inputs, attrs)) is not None:
+        return widened
     rule = _RULES.get(kernel.name)
     if rule is None and kernel.name not in OP_OF_KERNEL:
         if is_constant:
@@ -53,6 +60,18 @@ def for_tfjs(kernel: Kernel, inputs: Sequence[Tensor], attrs: Attrs) -> Sequence
             rule = partial(COMPOSITES[kernel.name], run)
     results = rule and rule(*inputs, **{**kernel.attr_defaults, **attrs})
     return [results] if isinstance(results, Tensor) else results
+
+
+def in_one_dtype(kernel: Kernel, inputs: Sequence[Tensor], attrs: Attrs) -> list[Tensor] | None:
+    """The call on widened inputs, if they need that. TF.js rounds `sinh` of integers, for one."""
+    if kernel.name not in OP_OF_KERNEL or kernel.define is None:
+        return None
+    specs = tuple(x.spec for x in inputs)
+    dtype, places = widening(kernel, specs, infer(kernel, specs, attrs) or ())
+    if not places:
+        return None
+    cast = [tf.cast(x, dtype) if place in places else x for place, x in enumerate(inputs)]
+    return dispatch(kernel, cast, attrs)
 
 
 @_rule("FusedBatchNorm")
@@ -68,9 +87,11 @@ def _batch_norm(
     return x * factor + (offset - mean * factor)
 
 
-@_rule("RealDiv")
-def _real_div(a: Tensor, b: Tensor) -> Tensor | None:
-    return run("RealDiv", tf.cast(a, "float32"), b) if a.dtype == b.dtype == "int32" else None
+@_rule("ClipByValue")
+def _clip(x: Tensor, **bounds: float) -> Tensor | None:
+    """The bounds are saved in the tensor's dtype."""
+    fitted = {name: min(max(bound, _INT32.min), _INT32.max) for name, bound in bounds.items()}
+    return run("ClipByValue", x, **fitted) if x.dtype == "int32" and fitted != bounds else None
 
 
 @_rule("Step")
@@ -89,14 +110,17 @@ def _valid_text(x: Tensor) -> Tensor:
     return x  # the concatenation after it does this in TF.js
 
 
-@_rule("LogicalXor")
-def _logical_xor(a: Tensor, b: Tensor) -> Tensor:
-    return run("NotEqual", a, b)
-
-
-@_rule("FlipLeftRight")
-def _flip_left_right(image: Tensor) -> Tensor:
-    return run("Reverse", image, dims=(2,))
+@_rule("DepthToSpace")
+def _depth_to_space(x: Tensor, block_size: int, data_format: str) -> Tensor | None:
+    """TF.js's op takes only floats, with the channels last."""
+    if data_format == "NCHW":
+        y = run("DepthToSpace", _transposed(x, [0, 2, 3, 1]), block_size=block_size)
+        return _transposed(y, [0, 3, 1, 2])
+    if x.dtype == "float32":
+        return None
+    batch, height, width, _ = x.shape
+    blocks = _transposed(tf.reshape(x, (batch * height, width, block_size, -1)), [0, 2, 1, 3])
+    return tf.reshape(blocks, (batch, height * block_size, width * block_size, -1))
 
 
 @_rule("StridedSlice")
@@ -134,10 +158,59 @@ def _diag(x: Tensor) -> Tensor:
 
 @_rule("SearchSorted")
 def _search_sorted(sorted_sequence: Tensor, values: Tensor, side: str) -> Tensor:
+    return run("LowerBound" if side == "left" else "UpperBound", sorted_sequence, values)
+
+
+def _bound(name: str, sorted_sequence: Tensor, values: Tensor) -> Tensor | None:
+    """TF.js gives a matrix for any rank."""
+    if sorted_sequence.rank == values.rank == 2:
+        return None
     rows = tf.reshape(sorted_sequence, (-1, sorted_sequence.shape[-1]))
-    wanted = tf.reshape(values, (rows.shape[0], -1))
-    found = run("LowerBound" if side == "left" else "UpperBound", rows, wanted)
-    return tf.reshape(found, values.shape)
+    return tf.reshape(run(name, rows, tf.reshape(values, (rows.shape[0], -1))), values.shape)
+
+
+def _scatter(name: str, *inputs: Tensor, **attrs: Any) -> Tensor | None:
+    """TF.js reads a vector as many indices of one number each, not as one index."""
+    *target, indices, updates = inputs
+    return run(name, *target, indices[None], updates[None], **attrs) if indices.rank == 1 else None
+
+
+_RULES.update({name: partial(_bound, name) for name in ("LowerBound", "UpperBound")})
+_RULES.update({name: partial(_scatter, name) for name in ("ScatterNd", "TensorScatterUpdate")})
+
+
+@_rule("DenseBincount")
+def _dense_bincount(x: Tensor, weights: Tensor, size: int, binary_output: bool) -> Tensor | None:
+    """TF.js ignores `binary_output` for a vector."""
+    if not binary_output or x.rank > 1:
+        return None
+    weights = weights[None] if weights.size else weights
+    return run("DenseBincount", x[None], weights, size=size, binary_output=True)[0]
+
+
+@_rule("RFFT")
+def _real_fft(x: Tensor, fft_length: int) -> Tensor | None:
+    """TF.js ignores the length."""
+    if x.shape[-1] == fft_length:
+        return None
+    return run("RFFT", _with_length(x, fft_length), fft_length=fft_length)
+
+
+@_rule("IRFFT")
+def _inverse_real_fft(x: Tensor, fft_length: int) -> Tensor:
+    """TF.js ignores the length, and merges the other axes. So this restores the whole spectrum."""
+    real, imag = (_with_length(run(part, x), fft_length // 2 + 1) for part in ("Real", "Imag"))
+    if fft_length > 2:
+        mirrored = (..., slice((fft_length - 1) // 2, 0, -1))
+        real, imag = tf.concat([real, real[mirrored]], -1), tf.concat([imag, -imag[mirrored]], -1)
+    return run("Real", run("IFFT", run("Complex", real, imag)))
+
+
+def _with_length(x: Tensor, length: int) -> Tensor:
+    """Cut or padded along the last axis."""
+    if x.shape[-1] >= length:
+        return x[..., :length]
+    return tf.pad(x, [*[(0, 0)] * (x.rank - 1), (0, length - x.shape[-1])])
 
 
 @_rule("UnsortedSegmentSum")

@@ -47,9 +47,6 @@ def as_tfjs_op(node: Node) -> OpCall:
         raise ValueError(f"{name} cannot be saved in a graph model: {error}") from None
     if call.op in _ONLY_IN_TENSORFLOW:
         raise ValueError(f"{name} cannot be saved in a graph model: TF.js has no op for it")
-    if name == "BatchMatMul" and all(len(spec.shape) == 2 for spec in inputs):
-        transposes = {side: bool(node.attrs[side]) for side in ("transpose_a", "transpose_b")}
-        return OpCall("MatMul", call.inputs, transposes)
     if name == "Conv3D":
         return call._replace(attrs={**call.attrs, "data_format": "NDHWC"})
     if name == "Concat":

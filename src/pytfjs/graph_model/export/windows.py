@@ -31,6 +31,13 @@ def _window(image: Shape, taps: Any, attrs: dict[str, Any]) -> Window:
     return slide(image[1:-1], taps, *options)
 
 
+def _is_padded_alike(window: Window, attrs: dict[str, Any]) -> bool:
+    """In 3-D, TF.js pads by a negative amount where windows leave gaps, and so shifts them."""
+    has_gaps = any(stride > taps for stride, taps in zip(window.strides, window.size, strict=True))
+    shifts = len(window.size) == 3 and has_gaps
+    return attrs["pad"] == "valid" or (attrs["pad"] == "same" and not shifts)
+
+
 def _padded(x: Tensor, window: Window, value: float = 0) -> Tensor:
     """So that a 'valid' window takes the same places."""
     pairs = []
@@ -45,7 +52,7 @@ def _convolution(name: str, x: Tensor, filter: Tensor, **attrs: Any) -> Tensor |
         return _channels_last(name, x, filter, **attrs)
     window = _window(x.shape, filter.shape[:-2], attrs)
     is_spread = max(window.strides) > 1 and max(window.dilations) > 1
-    if isinstance(attrs["pad"], str) and not is_spread:
+    if _is_padded_alike(window, attrs) and not is_spread:
         return None
     if is_spread:
         filter = _with_gaps(filter, window.dilations, first_axis=0)
@@ -91,17 +98,11 @@ def _transposed(name: str, forward: str, dy: Tensor, filter: Tensor, **attrs: An
 def _pooling(name: str, x: Tensor, **attrs: Any) -> Tensor | None:
     if is_channels_first(attrs):
         return _channels_last(name, x, **attrs)
-    if isinstance(attrs["pad"], str):
-        return None
     window = _window(x.shape, attrs["filter_size"], attrs)
+    if _is_padded_alike(window, attrs):
+        return None
     pool = partial(run, name, filter_size=window.size, strides=window.strides, pad="valid")
-    return _without_padding(pool, x, window, is_max=name.startswith("Max"))
-
-
-def _without_padding(
-    pool: Callable[[Tensor], Tensor], x: Tensor, window: Window, is_max: bool
-) -> Tensor:
-    if is_max:
+    if name.startswith("Max"):
         return pool(_padded(x, window, -math.inf if x.dtype == "float32" else -(2**31)))
     return pool(_padded(x, window)) / pool(_padded(tf.ones_like(x), window))
 

@@ -20,6 +20,17 @@ def divide_unless_by_zero(a: Tensor, b: Tensor) -> Tensor:
     return basic.div_no_nan(a, b)
 
 
+@graph_op("Erfc")
+def complementary_erf(x: Tensor) -> Tensor:
+    """TF.js lacks this op and the next, which Keras's `gelu` and `softsign` are converted to."""
+    return 1 - basic.erf(x)
+
+
+@graph_op("Softsign")
+def softsign(x: Tensor) -> Tensor:
+    return x / (1 + basic.abs(x))
+
+
 @graph_op("EuclideanNorm")
 def euclidean_norm(x: Tensor, axis: Ints, *, keep_dims: bool = False) -> Tensor:
     return run("Sqrt", run("Sum", run("Square", x), axis=axis, keep_dims=keep_dims))

@@ -1,10 +1,12 @@
 """Random calls of each kernel: shapes, dtypes, attributes, ties, NaN and infinities."""
 
+import zlib
+
 import numpy as np
 
 import pytfjs as tf
 
-# For each kernel, a function from a `Draw` to the inputs and the attributes.
+# For each kernel, a function from a `Draw` and its name to the inputs and the attributes.
 CALLS = {}
 EDGES = [np.nan, np.inf, -np.inf, 0.0, -0.0, 1.0, -1.0, 0.5, 2.5, 1e-20, 3e9, -3e9, 1e30, -1e30]
 REAL, ANY = ("float32", "int32"), ("float32", "int32", "bool", "complex64")
@@ -59,10 +61,14 @@ class Draw:
 
 def calls(names):
     def register(function):
-        for name in names.split():
-            CALLS[name] = lambda draw, name=name: function(draw, name)
+        CALLS.update(dict.fromkeys(names.split(), function))
 
     return register
+
+
+def call_of(name, seed):
+    """The inputs and the attributes."""
+    return CALLS[name](Draw([zlib.crc32(name.encode()), seed]), name)
 
 
 def on_cpu(name, inputs, attrs):
