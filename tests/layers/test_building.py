@@ -49,6 +49,17 @@ def test_a_custom_layer_needs_no_shape_function_and_owns_its_sublayers():
     assert model.count_params() == 1 + 9 + 8
 
 
+def test_a_plain_variable_that_would_be_neither_trained_nor_saved_is_refused():
+    class Scale(L.Layer):
+        def call(self, x):
+            return x * self.factor
+
+    layer = Scale()
+    layer.factor = tf.variable(2.0)
+    with pytest.raises(TypeError, match=r"'factor': make it with self\.add_weight"):
+        layer([1])
+
+
 def test_training_mode_reaches_sublayers_by_itself():
     layer, x = Residual(), normal(4, 2)
     assert_close(layer(x, training=True), x)
@@ -72,6 +83,13 @@ def test_a_model_can_start_and_end_within_another():
     assert_close(head.predict(body.predict(x)), whole.predict(x))
 
 
+def test_a_nested_models_own_graph_is_its_first_call():
+    inner = tf.sequential([L.dense(3, input_shape=[2])])
+    outer = tf.sequential([inner, L.dense(1)])
+    assert inner.get_output_at(0) is inner.output
+    assert inner.get_output_at(1) is inner.get_output_at(-1) is outer.layers[1].input
+
+
 def test_an_input_that_is_left_out_is_named():
     a, b = tf.input(shape=[1]), tf.input(shape=[1], name="forgotten")
     with pytest.raises(ValueError, match="'forgotten', which is not among the inputs"):
@@ -93,6 +111,36 @@ def test_predict_follows_add_and_pop():
     assert model.predict([[1]]).array() == [[10]]
     model.pop()
     assert model.predict([[1]]).array() == [[2]]
+
+
+def test_predict_follows_changes_within_a_nested_model():
+    inner = tf.sequential([L.rescaling(-2, input_shape=[1]), L.activation("relu")])
+    model = tf.sequential([inner])
+    assert model.predict([[1]]).item() == 0
+    inner.layers[1].activation = "linear"
+    assert model.predict([[1]]).item() == -2
+    inner.add(L.rescaling(5))
+    assert model.predict([[1]]).item() == -10
+
+
+def test_predict_follows_an_attribute_of_a_custom_layer():
+    class Shift(L.Layer):
+        def call(self, x):
+            self.last_input = x
+            return x + self.by
+
+    layer = Shift(input_shape=[1])
+    layer.by = 1
+    model = tf.sequential([layer])
+    assert model.predict([[1]]).item() == 2
+    layer.by = 5
+    assert model.predict([[1]]).item() == 6
+
+
+def test_an_option_that_shaped_a_built_layer_cannot_change():
+    layer = tf.sequential([L.conv1d(1, 1, input_shape=[4, 1], name="c")]).layers[0]
+    with pytest.raises(AttributeError, match="'c' is built, so its strides cannot change"):
+        layer.strides = 2
 
 
 def test_trainable_weights_come_first_and_freezing_reaches_every_layer():
@@ -130,6 +178,7 @@ def test_a_copy_predicts_the_same_with_weights_of_its_own(duplicate):
     twin = duplicate(model)
     model.set_weights([tf.zeros_like(w) for w in model.weights])
     assert_close(twin.predict(data), expected)
+    assert twin.layers[0].output is twin.input
     assert twin.layers[1].layers[0].output.shape == (None, 2)
 
 

@@ -72,6 +72,18 @@ def test_a_stateful_layer_carries_on_until_it_is_reset():
     assert model.predict(STEPS).item() == 107
 
 
+def test_the_rows_of_a_long_input_do_not_share_their_states():
+    model = tf.sequential([summing(stateful=True, input_shape=[1, 1])])
+    assert set(model.predict(np.ones((2**18 + 1, 1, 1), np.float32)).data()) == {1}
+
+
+def test_an_option_changed_later_reaches_the_cell():
+    layer = summing()
+    layer(STEPS)
+    layer.dropout = 1
+    assert layer(STEPS, training=True).item() == 0
+
+
 def test_gradients_flow_through_time():
     layer = L.gru(2, recurrent_activation="sigmoid", reset_after=True, return_sequences=True)
     assert_gradient(layer, normal(1, 3, 2), order=1)

@@ -106,6 +106,25 @@ def test_custom_classes_and_functions_load_by_name():
     assert_close(loaded.predict(x), model.predict(x))
 
 
+class Block(L.Layer):
+    def build(self, input_shape):
+        self.stack = tf.sequential([L.dense(3, activation="tanh"), L.dense(2)])
+        self.pairs = [(L.dense(2), L.layer_normalization()) for _ in range(2)]
+        self.both_ways = L.bidirectional(L.simple_rnn(1))
+
+    def call(self, x):
+        for dense, normalize in self.pairs:
+            x = normalize(dense(self.stack(x)))
+        return self.both_ways(x)
+
+
+def test_models_and_nested_lists_of_layers_are_part_of_the_layer_that_holds_them():
+    model, x = tf.sequential([Block(input_shape=[3, 2])]), normal(1, 3, 2)
+    loaded = tf.load_layers_model(model.save({}), custom_objects={"Block": Block})
+    assert len(loaded.weights) == 4 + 8 + 6
+    assert_close(loaded.predict(x), model.predict(x))
+
+
 def test_a_registered_class_loads_under_its_class_name():
     @tf.serialization.register_class
     class Shift(L.Layer):

@@ -51,6 +51,25 @@ def test_an_event_spelled_as_in_javascript_is_refused():
         overshooting({"onEpochEnd": print})
 
 
+@pytest.mark.parametrize("name", ["onBatchEnd", "on_train_batch_end"])
+def test_a_method_that_would_never_be_called_is_refused(name):
+    with pytest.raises(TypeError, match="name it on_batch_end"):
+        type("Ported", (tf.Callback,), {name: print})
+
+
+def test_an_assignment_that_would_do_nothing_is_refused():
+    with pytest.raises(AttributeError, match="stop_training"):
+        line().stopTraining = True
+    with pytest.raises(AttributeError, match="learning_rate"):
+        line().optimizer.lr = 0.1
+
+
+def test_logs_answer_to_the_names_of_keras_however_they_are_asked():
+    logs = line(metrics="accuracy").fit(X, X, verbose=0).history
+    assert "accuracy" in logs and logs.get("accuracy") == logs["acc"]
+    assert "val_accuracy" not in logs and logs.get("val_accuracy", 7) == 7
+
+
 def test_the_history_so_far_survives_an_interruption():
     def interrupt(epoch, logs):
         if epoch == 1:
@@ -97,9 +116,21 @@ def test_checkpoints_keep_the_best_epoch_with_its_optimizer(tmp_path):
     assert (slope_of(best), best.optimizer.iterations) == (3, 3)
 
 
+def test_resumed_training_leaves_a_better_checkpoint_and_a_new_model_replaces_it(tmp_path):
+    def best():
+        return tf.callbacks.model_checkpoint(tmp_path, save_best_only=True)
+
+    overshooting(best(), epochs=4)
+    options = {"validation_data": ([[1]], [3]), "verbose": 0}
+    tf.load_model(tmp_path).fit([[1]], [100], callbacks=best(), **options)
+    assert slope_of(tf.load_model(tmp_path)) == 3
+    overshooting(best(), epochs=1)
+    assert slope_of(tf.load_model(tmp_path)) == 1
+
+
 def test_a_checkpoints_path_may_hold_the_epoch_and_scores(tmp_path):
-    overshooting(tf.callbacks.model_checkpoint(tmp_path / "{epoch:02}-{val_loss:.0f}"), epochs=2)
-    assert sorted(path.name for path in tmp_path.iterdir()) == ["01-2", "02-1"]
+    overshooting(tf.callbacks.model_checkpoint(tmp_path / "{val_loss:.0f}-{epoch:02}"), epochs=2)
+    assert sorted(path.name for path in tmp_path.iterdir()) == ["1-02", "2-01"]
 
 
 def test_a_model_gone_to_nan_does_not_replace_its_checkpoint(tmp_path):

@@ -98,9 +98,61 @@ def test_freezing_takes_effect_without_compiling_again():
     model.get_layer("p").trainable = False
     model.train_on_batch([X, X], [0 * X, 0 * X])
     assert [slope_of(model.get_layer(name)) for name in "pq"] == [0.75, 0.5]
+
+
+def test_a_model_that_was_compiled_all_frozen_has_nothing_to_train():
+    model = line()
     model.trainable = False
+    model.compile("sgd", "mse")
     with pytest.raises(ValueError, match="all of its weights are frozen"):
-        model.train_on_batch([X, X], [X, X])
+        model.train_on_batch(X, X)
+
+
+def adversaries():
+    """A generator's model and a discriminator, each compiled in turn as for a GAN."""
+    judge = line(1, tf.train.sgd(0.25), "mae")
+    judge.trainable = False
+    both = tf.sequential([line(1), judge])
+    both.compile(tf.train.sgd(0.5), "mae")
+    return both, judge
+
+
+def test_a_model_that_is_frozen_within_another_still_learns_by_itself():
+    both, judge = adversaries()
+    for model in (both, judge, tf.load_model(judge.save({}, include_optimizer=True))):
+        model.train_on_batch([[1]], [0])
+    assert [slope_of(model) for model in both.layers] == [0.5, 0.75]
+    assert judge.trainable_weights == []
+
+
+def test_what_was_frozen_at_compile_learns_only_after_compiling_again():
+    both, judge = adversaries()
+    judge.trainable = True
+    with pytest.warns(UserWarning, match="learn only once it is compiled again"):
+        both.train_on_batch([[1]], [0])
+    assert slope_of(judge) == 1
+    both.compile(both.optimizer, "mae")
+    both.train_on_batch([[1]], [0])
+    assert slope_of(judge) == 0.75
+
+
+def test_a_rate_that_a_callback_changes_holds_from_the_next_step():
+    model = tf.sequential([line(), L.dropout(0)])
+    model.compile(tf.train.sgd(0), "mse")
+    toggle = {"on_epoch_end": lambda epoch, _: setattr(model.layers[1], "rate", 1 - epoch % 2)}
+    assert losses(model, epochs=3, callbacks=toggle) == [7.5, 0, 7.5]
+
+
+def test_a_flat_input_serves_for_a_column_as_in_tfjs():
+    assert losses(line(), X.ravel()) == [7.5]
+    assert line(2).predict([1, 2]).array() == [[2], [4]]
+
+
+def test_a_missing_label_is_not_taken_for_class_zero():
+    model = tf.sequential([L.dense(2, input_shape=[1], activation="softmax")])
+    model.compile("sgd", "sparse_categorical_crossentropy")
+    with pytest.raises(IndexError, match="a target is nan"):
+        losses(model, y=[0, 1, np.nan, 1])
 
 
 def constrained(**options):

@@ -15,7 +15,8 @@ DATA = normal(8, 3), normal(8, 1)
 def network(optimizer):
     tf.set_seed(0)
     frozen = L.dense(3, input_shape=[3], trainable=False)
-    model = tf.sequential([frozen, L.batch_normalization(), L.dropout(0.3), L.dense(1)])
+    noise = [L.dropout(0.3), L.gaussian_noise(0.1, seed=5)]
+    model = tf.sequential([frozen, L.batch_normalization(), *noise, L.dense(1)])
     model.compile(optimizer, "mse", "mae")
     return model
 

@@ -2,9 +2,9 @@
 
 import functools
 import inspect
-from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from typing import TYPE_CHECKING, Any, ClassVar
+from weakref import WeakSet
 
 import numpy as np
 
@@ -12,13 +12,16 @@ from pytfjs.core.dtypes import DType
 from pytfjs.core.naming import missing_name
 from pytfjs.core.shapes import Spec
 from pytfjs.engine.convert import TensorLike, as_tensor
+from pytfjs.engine.state import per_thread
 from pytfjs.engine.tensor import Tensor
+from pytfjs.engine.variable import Variable
 from pytfjs.layers import context
 from pytfjs.layers.constraints import ConstraintLike, known_constraint
 from pytfjs.layers.initializers import InitializerLike
 from pytfjs.layers.options import Amount, Config, Configurable
 from pytfjs.layers.regularizers import RegularizerLike, known_regularizer
-from pytfjs.layers.spelling import snake_case
+from pytfjs.layers.serialization import is_built_in
+from pytfjs.layers.spelling import claimed_name
 from pytfjs.layers.symbolic import (
     FreeShape,
     InboundNodes,
@@ -34,8 +37,10 @@ from pytfjs.layers.symbolic import (
 )
 from pytfjs.layers.variables import LayerVariable
 
+# Most attributes are of these types, and loading looks for sublayers often.
 _PLAIN_TYPES = frozenset({bool, int, float, str, type(None), LayerVariable, InputSpec})
-_last_numbers: Counter[str] = Counter()
+# Beside rates and other fractions, the options that a built-in layer reads anew at each call.
+_ADJUSTABLE = ("name", "activation", "activity_regularizer")
 
 
 class Layer(Configurable):
@@ -68,6 +73,11 @@ class Layer(Configurable):
     takes_list: ClassVar[bool] = False
     is_model: ClassVar[bool] = False
 
+    # Whether all of its weights exist. Those of sublayers may have to wait for the first call.
+    _is_settled = False
+    # The models that have compiled it.
+    _compiled_by: "WeakSet[Any] | None" = None
+
     def __init__(
         self,
         *positional: Any,
@@ -77,7 +87,7 @@ class Layer(Configurable):
         weights: Sequence[TensorLike] | None = None,
         **options: Any,
     ) -> None:
-        self.built = self._is_settled = False
+        self.built = False
         self.inbound_nodes = InboundNodes()
         self.input_spec: InputSpec | None = None
         self.own_weights: list[LayerVariable] = []
@@ -86,16 +96,43 @@ class Layer(Configurable):
             options.setdefault("batch_input_shape", (batch_size, *input_shape))
         if input_dtype is not None:
             options.setdefault("dtype", input_dtype)
-        options["name"] = _claimed_name(options.get("name"), self.class_name)
+        options["name"] = claimed_name(options.get("name"), self.class_name)
         super().__init__(*positional, **options)
 
     def __setattr__(self, name: str, value: Any) -> None:
-        super().__setattr__(name, value)
         if name == "trainable":
+            value = bool(value)
             for weight in self.own_weights:
-                weight.trainable = bool(value) and weight.learns
+                weight.trainable = value and weight.learns
             for _, layer in self.sublayers():
                 layer.trainable = value
+        elif self._is_settled and not self.is_model and not name.startswith("_"):
+            value = self._adjusted(name, value)
+        super().__setattr__(name, value)
+
+    def _adjusted(self, name: str, value: Any) -> Any:
+        """Check a new value for an attribute, and see to it that compiled models will use it."""
+        if name in self.fields:
+            value = self._checked(name, value)
+        old = getattr(self, name, None)
+        if isinstance(value, int | float | str) and type(old) is type(value) and old == value:
+            return value
+        is_fixed = name in self.fields and name not in _ADJUSTABLE and not isinstance(value, float)
+        if is_fixed and is_built_in(self):
+            raise AttributeError(f"layer {self.name!r} is built, so its {name} cannot change")
+        # What `call` notes down while it is being traced is no change.
+        if per_thread.state.tracer is None:
+            self.outdate_models()
+        return value
+
+    def note_compiled_by(self, model: "Layer") -> None:
+        if self._compiled_by is None:
+            self._compiled_by = WeakSet()
+        self._compiled_by.add(model)
+
+    def outdate_models(self) -> None:
+        for model in list(self._compiled_by or ()):
+            model.forget_traces()
 
     if not TYPE_CHECKING:
 
@@ -106,7 +143,7 @@ class Layer(Configurable):
 
     def __getstate__(self) -> dict[str, Any]:
         # Its calls belong to the models that hold them, which restore their own.
-        return vars(self) | {"inbound_nodes": InboundNodes()}
+        return vars(self) | {"inbound_nodes": InboundNodes(), "_compiled_by": None}
 
     # What a subclass defines
 
@@ -205,7 +242,12 @@ class Layer(Configurable):
         self.build_once(SymbolicTensor(input_shape))
 
     def _settle_weights(self) -> None:
-        """Once all weights exist. Those of sublayers may have to wait for the first call."""
+        for label, part in self._parts():
+            if isinstance(part, Variable) and part.trainable:
+                raise TypeError(
+                    f"layer {self.name!r} would neither train nor save the tf.variable in "
+                    f"{label!r}: make it with self.add_weight, or with trainable=False"
+                )
         self._is_settled = True
         for name, weight in self.named_weights(self.name):
             weight.name = name
@@ -218,7 +260,8 @@ class Layer(Configurable):
     def as_tensors(self, inputs: Any) -> Any:
         if isinstance(inputs, SymbolicTensor | dict):
             return inputs
-        kinds = (Tensor, SymbolicTensor, *([np.ndarray] if self.takes_list else []))
+        # To a layer of one input, a list of arrays is that input's rows.
+        kinds = Tensor | SymbolicTensor | np.ndarray if self.takes_list else Tensor | SymbolicTensor
         if isinstance(inputs, list | tuple) and any(isinstance(x, kinds) for x in inputs):
             items = [x if isinstance(x, SymbolicTensor) else as_tensor(x) for x in inputs]
             return items if self.takes_list else alone_or_list(items)
@@ -241,9 +284,8 @@ class Layer(Configurable):
         for y, y_mask in zip(outputs, leaves_of(self.compute_mask(inputs, mask)), strict=False):
             if y_mask is not None:
                 context.with_mask(y, y_mask)
-        if self.activity_regularizer is not None and context.penalties.get() is not None:
-            regularizer = known_regularizer(self.activity_regularizer)
-            assert regularizer is not None
+        regularizer = known_regularizer(self.activity_regularizer)
+        if regularizer is not None and context.penalties.get() is not None:
             self.add_loss(regularizer.apply(outputs[0]) / len(outputs[0]))
         return result
 
@@ -251,22 +293,29 @@ class Layer(Configurable):
 
     def sublayers(self) -> Iterator[tuple[str, "Layer"]]:
         """The layers that it holds, each under a label that is the same in every process."""
+        return ((label, part) for label, part in self._parts() if isinstance(part, Layer))
+
+    def _parts(self) -> Iterator[tuple[str, Any]]:
         for label, value in vars(self).items():
-            if type(value) in _PLAIN_TYPES:  # most are, and loading asks often
-                continue
-            if isinstance(value, Layer):
-                yield label, value
-            elif type(value) in (list, tuple, dict):
-                for key, item in value.items() if isinstance(value, dict) else enumerate(value):
-                    if isinstance(item, Layer):
-                        yield f"{label}_{key}", item
+            if type(value) not in _PLAIN_TYPES:
+                yield from _held(label, value)
+
+    def layers_within(self) -> Iterator["Layer"]:
+        """Its sublayers, theirs, and so on."""
+        for _, layer in self.sublayers():
+            yield layer
+            yield from layer.layers_within()
 
     def named_weights(self, scope: str) -> Iterator[tuple[str, LayerVariable]]:
         """Every weight in the order of creation, under the name that a file gives it."""
         for weight in self.own_weights:
             yield f"{scope}/{weight.key}", weight
         for label, layer in self.sublayers():
-            yield from layer.named_weights(f"{scope}/{label}")
+            yield from layer.weights_as_part(f"{scope}/{label}")
+
+    def weights_as_part(self, scope: str) -> Iterator[tuple[str, LayerVariable]]:
+        """The same, for a layer that another's code makes: its own name differs at each load."""
+        return self.named_weights(scope)
 
     @property
     def weights(self) -> list[LayerVariable]:
@@ -363,16 +412,14 @@ class SameShape(Layer):
         return input_shape
 
 
-def _claimed_name(name: Any, class_name: str) -> Any:
-    """A new name if none is given. It differs from those of the layers made or loaded so far."""
-    stem = snake_case(class_name)
-    if not name:
-        _last_numbers[stem] += 1
-        return f"{stem}_{_last_numbers[stem]}"
-    start, _, number = str(name).rpartition("_")
-    if start == stem and number.isdecimal():
-        _last_numbers[stem] = max(_last_numbers[stem], int(number[:9]))
-    return name
+def _held(label: str, value: Any) -> Iterator[tuple[str, Any]]:
+    """The layers and variables in an attribute, at any depth of lists, tuples and dicts."""
+    if isinstance(value, Layer | Variable):
+        yield label, value
+    elif isinstance(value, list | tuple | dict):
+        for key, item in value.items() if isinstance(value, dict) else enumerate(value):
+            if type(item) not in _PLAIN_TYPES:
+                yield from _held(f"{label}_{key}", item)
 
 
 @functools.lru_cache(maxsize=512)

@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 import warnings
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Container, Iterable, Iterator, Mapping, Sequence
 from typing import NamedTuple, TypeAlias
 
 from pytfjs.core.dtypes import NUMPY_DTYPES, HostArray
@@ -104,9 +104,7 @@ def _by_name(model: LayersModel, stored: Mapping[str, HostArray], names: list[st
     found: Found = {}
     for name in names:
         *path, key = name.split("/")
-        # TensorFlow appends a number to a scope that it has used before.
-        spellings = ((scope, _loosely(scope), re.sub(r"_\d+$", "", scope)) for scope in path)
-        scopes = [s for options in spellings for s in [s for s in options if s in within][:1]]
+        scopes = [known for scope in path if (known := _known_scope(scope, within))]
         weights = _of_one_layer(name, scopes, within, owners)
         if (weight := _choice(key, stored[name], weights, found)) is not None:
             found[weight] = name
@@ -122,6 +120,12 @@ def _by_name(model: LayersModel, stored: Mapping[str, HostArray], names: list[st
     return found
 
 
+def _known_scope(scope: str, known: Container[str]) -> str | None:
+    # TensorFlow appends a number to a scope that it has used before.
+    spellings = (scope, _loosely(scope), re.sub(r"_\d+$", "", scope))
+    return next((spelling for spelling in spellings if spelling in known), None)
+
+
 def _of_one_layer(
     name: str, scopes: list[str], within: Mapping[str, list[_Slot]], owners: set[str]
 ) -> list[LayerVariable]:
@@ -131,7 +135,8 @@ def _of_one_layer(
         slots = [slot for slot in fewest if slot.scopes.issuperset(scopes)]
         slots = [slot for slot in slots if slot.name == name] or slots
         if slots:
-            return [slot.weight for slot in slots] * (len({slot.owner for slot in slots}) == 1)
+            is_one_layer = len({slot.owner for slot in slots}) == 1
+            return [slot.weight for slot in slots] if is_one_layer else []
         # A layer within a layer may happen to be called as another layer of the model is.
         scopes = scopes[:-1]
     return []

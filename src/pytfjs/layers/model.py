@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import json
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from contextlib import nullcontext
 from functools import cached_property
 from typing import Any, Self
 
@@ -16,16 +17,13 @@ from pytfjs.engine.variable import Variable
 from pytfjs.io import Target, write_artifacts
 from pytfjs.layers import context
 from pytfjs.layers.base import Layer
+from pytfjs.layers.catalog.noise import Seeded
 from pytfjs.layers.network import Network
 from pytfjs.layers.options import Config
-from pytfjs.layers.prediction import Predictor, check_inputs, counted
+from pytfjs.layers.prediction import Predictor, checked_inputs, counted
 from pytfjs.layers.serialization import built_in
 from pytfjs.layers.summary import summary_lines
-from pytfjs.layers.symbolic import (
-    SymbolicTensor,
-    alone_or_list,
-    leaves_of,
-)
+from pytfjs.layers.symbolic import SymbolicTensor, alone_or_list, leaves_of
 from pytfjs.layers.topology import read_graph, write_graph
 from pytfjs.layers.variables import LayerVariable
 from pytfjs.train.trainable import Pass, Trainable
@@ -93,6 +91,14 @@ class LayersModel(Layer, Trainable):
     def output(self) -> Any:
         return alone_or_list(self.outputs)
 
+    # As in TF.js, a model's own graph counts as its first call.
+
+    def get_input_at(self, node_index: int) -> Any:
+        return super().get_input_at(_among_calls(node_index)) if node_index else self.input
+
+    def get_output_at(self, node_index: int) -> Any:
+        return super().get_output_at(_among_calls(node_index)) if node_index else self.output
+
     @property
     def input_names(self) -> list[str]:
         return [x.name for x in self.inputs]
@@ -126,6 +132,10 @@ class LayersModel(Layer, Trainable):
         for layer in self.layers:
             yield from layer.named_weights(layer.name)
 
+    def weights_as_part(self, scope: str) -> Iterator[tuple[str, LayerVariable]]:
+        for position, layer in enumerate(self.layers):
+            yield from layer.weights_as_part(f"{scope}/layers_{position}")
+
     def summary(self, print_fn: Callable[[str], object] = print) -> None:
         """Print a table of the layers, their output shapes and their numbers of weights."""
         for line in summary_lines(self):
@@ -143,12 +153,13 @@ class LayersModel(Layer, Trainable):
         """
         from pytfjs.layers.saving import artifacts_of  # it builds on this module
 
-        artifacts, names = artifacts_of(self, for_tfjs)
+        with self.frozen_as_compiled() if include_optimizer else nullcontext():
+            artifacts, names = artifacts_of(self, for_tfjs)
+            if include_optimizer:
+                self.save_training(artifacts, names)
         if self.metadata is not None:
             artifacts.fields["userDefinedMetadata"] = self.metadata
         artifacts.side_files = dict(self.side_files)
-        if include_optimizer:
-            self.save_training(artifacts, names)
         return write_artifacts(artifacts, target, **options)
 
     def to_json(self) -> str:
@@ -184,8 +195,9 @@ class LayersModel(Layer, Trainable):
             return [inputs[x.name] for x in wanted]
         if isinstance(inputs, list | tuple) and len(wanted) == 1:
             # A list is either that of the inputs or that of one input's rows.
-            is_inputs = inputs and getattr(inputs[0], "shape", None) is not None
-            inputs = inputs if is_inputs and len(inputs[0].shape) == wanted[0].rank else [inputs]
+            shape = getattr(inputs[0], "shape", None) if inputs else None
+            if shape is None or len(shape) != wanted[0].rank:
+                return [inputs]
         return counted(inputs if isinstance(inputs, list | tuple) else [inputs], wanted)
 
     # Training
@@ -193,9 +205,18 @@ class LayersModel(Layer, Trainable):
     def variables(self) -> Sequence[Variable]:
         return self.weights
 
+    def freezable_parts(self) -> Sequence[Any]:
+        return [*dict.fromkeys(self.layers_within()), *self.weights]
+
+    def random_streams(self) -> Sequence[np.random.Generator]:
+        seeded = (layer for layer in self.layers_within() if isinstance(layer, Seeded))
+        return [layer.stream for layer in seeded if layer.stream is not None]
+
     def forward(self, inputs: Sequence[Tensor], training: bool) -> Pass:
-        self.build_once(alone_or_list(inputs))
-        check_inputs(inputs, self.inputs)
+        if not self.built:
+            self.build_once(alone_or_list(inputs))
+        inputs = checked_inputs(inputs, self.inputs)
+        self.watch_layers()
         # As in TF.js, the weights' regularizers are no part of an evaluation.
         weights = self.weights if training else []
         penalties = [w.regularizer.apply(w) for w in weights if w.regularizer is not None]
@@ -208,7 +229,8 @@ class LayersModel(Layer, Trainable):
             weight.write(weight.read())
 
     def trainable_when_loaded(self) -> Iterable[Variable]:
-        return _of_trainable_layers(self)
+        layers = (layer for layer in self.layers_within() if layer.trainable)
+        return (weight for layer in layers for weight in layer.own_weights if weight.learns)
 
     def checkpoint_options(self) -> dict[str, Any]:
         return super().checkpoint_options() | {"for_tfjs": False}
@@ -250,11 +272,18 @@ class LayersModel(Layer, Trainable):
     def _predictor(self) -> Predictor:
         return Predictor(self)
 
+    def watch_layers(self) -> None:
+        """While it is traced: have each layer report later changes."""
+        for layer in self.layers_within():
+            layer.note_compiled_by(self)
 
-def _of_trainable_layers(layer: Layer) -> Iterator[Variable]:
-    yield from (weight for weight in layer.own_weights if layer.trainable and weight.learns)
-    for _, inner in layer.sublayers():
-        yield from _of_trainable_layers(inner)
+    def forget_traces(self) -> None:
+        super().forget_traces()
+        vars(self).pop("_predictor", None)
+
+
+def _among_calls(node_index: int) -> int:
+    return node_index - 1 if node_index > 0 else node_index
 
 
 def _apply(layer: Layer, /, *args: Any, **kwargs: Any) -> Any:

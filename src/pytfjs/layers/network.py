@@ -75,7 +75,10 @@ def _walk(
             if item.node is not None and not item.node.inputs:
                 found[item.node] = None
         elif item.node is None or not item.node.inputs:
-            raise ValueError(f"the outputs depend on {item.name!r}, which is not among the inputs")
+            raise ValueError(
+                f"the outputs depend on {item.name!r}, which is not among the inputs (for the "
+                "output of a model within another, use its get_output_at(-1))"
+            )
         elif item.node not in found:
             found[item.node] = None
             pending += [item.node, *reversed(item.node.inputs)]

@@ -3,9 +3,10 @@
 from __future__ import annotations
 
 import math
+import sys
 import weakref
 from collections.abc import Callable, Sequence
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, cast
 
 import numpy as np
 
@@ -28,7 +29,7 @@ _MAX_ELEMENTS_PER_BATCH = 2**27
 
 class Predictor:
     def __init__(self, model: LayersModel) -> None:
-        self._model: LayersModel = weakref.proxy(model)
+        self._model = cast("LayersModel", weakref.proxy(model))
         self._inputs = model.inputs
         self.compiled: Callable[..., Any] = jit_method(self._forward)
         self._usual_rows: BoundedCache[Any, int] = BoundedCache(64)
@@ -36,9 +37,10 @@ class Predictor:
         self.parts: BoundedCache[tuple[str, ...], LayersModel] = BoundedCache(8)
 
     def _forward(self, *inputs: Tensor) -> Any:
-        check_inputs(inputs, self._inputs)
+        checked = checked_inputs(inputs, self._inputs)
+        self._model.watch_layers()
         try:
-            return self._model.apply(list(inputs), training=False)
+            return self._model.apply(checked, training=False)
         except ValueError as error:
             pairs = zip(self._inputs, inputs, strict=True)
             given = ", ".join(f"input {s.name!r} of shape {list(x.shape)}" for s, x in pairs)
@@ -54,7 +56,7 @@ class Predictor:
         # A gradient or a trace must see the whole computation.
         if count <= rows or per_thread.state.tapes or per_thread.state.tracer:
             return self.compiled(*inputs)
-        check_inputs(inputs, self._inputs)
+        checked_inputs(inputs, self._inputs)
         on_host = backend().data_type is np.ndarray
         whole = [np.asarray(x) for x in inputs] if on_host else inputs
         batches = [
@@ -67,9 +69,12 @@ class Predictor:
         )
 
     def _rows_for(self, inputs: Sequence[Any]) -> int:
-        check_inputs(inputs, self._inputs)
+        checked_inputs(inputs, self._inputs)
         if self._inputs[0].rank and (stated := self._inputs[0].shape[0]):
             return stated
+        # Each row has a state of its own, which the next batch would take over.
+        if any(getattr(layer, "stateful", False) for layer in self._model.layers_within()):
+            return sys.maxsize
         # A free size is taken to stay what it is in the input.
         free = max(
             math.prod(x.shape[1:]) // max(wanted.known_size, 1)
@@ -84,10 +89,10 @@ class Predictor:
         return 1 << (rows.bit_length() - 1)
 
 
-def _tensors(model: Any) -> list[SymbolicTensor]:
-    nested = (_tensors(layer) for layer in model.layers if layer.is_model)
-    own = (y for node in model.network.nodes for y in node.outputs)
-    return [*model.inputs, *own, *(tensor for tensors in nested for tensor in tensors)]
+def _tensors(model: LayersModel) -> list[SymbolicTensor]:
+    models: list[Any] = [model, *(layer for layer in model.layers_within() if layer.is_model)]
+    nodes = (node for inner in models if inner.built for node in inner.network.nodes)
+    return [*model.inputs, *(y for node in nodes for y in node.outputs)]
 
 
 def counted(given: Sequence[Any], wanted: Sequence[SymbolicTensor]) -> Sequence[Any]:
@@ -97,13 +102,19 @@ def counted(given: Sequence[Any], wanted: Sequence[SymbolicTensor]) -> Sequence[
     return given
 
 
-def check_inputs(given: Sequence[Any], inputs: Sequence[SymbolicTensor]) -> None:
+def checked_inputs(given: Sequence[Any], inputs: Sequence[SymbolicTensor]) -> list[Any]:
+    """The inputs in the shapes that the model wants. As in TF.js, `[n]` serves for `[n, 1]`."""
+    checked = []
     for x, wanted in zip(counted(given, inputs), inputs, strict=True):
+        if len(x.shape) == 1 and wanted.shape[1:] == (1,):
+            x = x[:, None]
         if len(x.shape) != wanted.rank or not shapes_agree(x.shape[1:], wanted.shape[1:]):
-            lacks_batch = shapes_agree(x.shape, wanted.shape[1:])
-            hint = " (the first axis is the batch: pass x[None] for one item)" * lacks_batch
-            shapes = f"needs shape {list(wanted.shape)}, got {list(x.shape)}"
-            raise ValueError(f"input {wanted.name!r} {shapes}{hint}")
+            problem = f"needs shape {list(wanted.shape)}, got {list(x.shape)}"
+            if shapes_agree(x.shape, wanted.shape[1:]):
+                problem += " (the first axis is the batch: pass x[None] for one item)"
+            raise ValueError(f"input {wanted.name!r} {problem}")
         if x.shape[:1] != given[0].shape[:1]:
             shapes = f"{list(x.shape)}, beside {list(given[0].shape)}"
             raise ValueError(f"input {wanted.name!r} has another number of rows: {shapes}")
+        checked.append(x)
+    return checked

@@ -188,7 +188,8 @@ def with_tfjs_gates(layer: RNN) -> RNN:
     if not isinstance(layer, LSTM | GRU) or layer.recurrent_activation != "hard_sigmoid6":
         return copy.copy(layer)
     twin = copy.deepcopy(layer)
-    twin.recurrent_activation = twin.cell.recurrent_activation = "hard_sigmoid"
+    for part in (twin, twin.cell):
+        vars(part).update(recurrent_activation="hard_sigmoid")
     ratios = np.full((twin.cell.gates, layer.units), _SIGMOID_RATIO, np.float32)
     ratios[2] = 1  # the candidate
     twin.set_weights([weight.numpy() * ratios.reshape(-1) for weight in twin.weights])

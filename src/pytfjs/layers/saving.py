@@ -26,6 +26,8 @@ from pytfjs.layers.serialization import built_in_class, is_built_in
 from pytfjs.layers.stack import Sequential
 from pytfjs.layers.symbolic import FreeShape, SymbolicTensor
 
+_REFUSED_IN_NAMES = re.compile(r"^[^A-Za-z0-9]|[^-A-Za-z0-9._/]")  # by TF.js
+
 
 def artifacts_of(model: LayersModel, for_tfjs: bool) -> tuple[ModelArtifacts, dict[Variable, str]]:
     """Also gives the names that the model's weights have there."""
@@ -80,7 +82,7 @@ class _Copier:
         # TF.js would give the input's dtype to the first layer's weights.
         if isinstance(model.layers[0], InputLayer) or x.dtype != "float32":
             return Sequential([x, *layers], twin.name)
-        layers[0].batch_input_shape = x.shape
+        vars(layers[0]).update(batch_input_shape=x.shape)
         return Sequential(layers, twin.name)
 
     def _checked(self, inputs: list[SymbolicTensor], outputs: Any, name: str) -> LayersModel:
@@ -92,9 +94,7 @@ class _Copier:
         return InputLayer(name=self._claim_name(name), batch_input_shape=shape, dtype=dtype).tensor
 
     def _claim_name(self, wanted: str) -> str:
-        name = stem = (
-            re.sub(r"^[^A-Za-z0-9]|[^-A-Za-z0-9._/]", "x", wanted) if self._for_tfjs else wanted
-        )
+        name = stem = _REFUSED_IN_NAMES.sub("x", wanted) if self._for_tfjs else wanted
         while name in self._names:
             self._names[stem] += 1
             name = f"{stem}_{self._names[stem]}"
@@ -123,20 +123,19 @@ class _Copier:
             name=self._claim_name(layer.name), dtype="float32", batch_input_shape=None
         )
         if isinstance(twin, Bidirectional):
-            twin.layer, twin.backward_layer = map(
-                self._recurrent, (twin.layer, twin.backward_layer)
-            )
+            forward, backward = map(self._recurrent, (twin.layer, twin.backward_layer))
+            vars(twin).update(layer=forward, backward_layer=backward)
         elif isinstance(twin, TimeDistributed):
             step = self._input(f"{twin.name}_step", (None, *x.shape[2:]))
             y = self._apply(twin.layer, layer, has_masks, (step,), {})
             inner = self._checked([step], y, f"{twin.name}_steps")
-            twin.layer = inner.layers[1] if len(inner.layers) == 2 else inner
+            vars(twin).update(layer=inner.layers[1] if len(inner.layers) == 2 else inner)
         return twin
 
     def _recurrent(self, layer: RNN) -> RNN:
         twin = with_tfjs_gates(layer) if self._for_tfjs else copy.copy(layer)
         self.scaled_weights.update(zip(layer.weights, twin.weights, strict=True))
-        twin.unroll = False  # TF.js warns of it at every call
+        vars(twin).update(unroll=False)  # TF.js warns of it at every call
         return twin
 
 

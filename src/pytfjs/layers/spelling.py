@@ -2,11 +2,14 @@
 
 import functools
 import re
+from collections import Counter
 from collections.abc import Callable
 from typing import Any, NoReturn
 
 from pytfjs.core.dtypes import DType
 from pytfjs.core.naming import missing_name
+
+_last_numbers: Counter[str] = Counter()
 
 
 @functools.lru_cache(maxsize=1024)
@@ -17,6 +20,18 @@ def snake_case(name: str) -> str:
 
 def folded(name: str) -> str:
     return name.replace("_", "").lower()
+
+
+def claimed_name(name: Any, class_name: str) -> Any:
+    """A new name if none is given. It differs from those of the layers made or loaded so far."""
+    stem = snake_case(class_name)
+    if not name:
+        _last_numbers[stem] += 1
+        return f"{stem}_{_last_numbers[stem]}"
+    start, _, number = str(name).rpartition("_")
+    if start == stem and number.isdecimal():
+        _last_numbers[stem] = max(_last_numbers[stem], int(number[:9]))
+    return name
 
 
 def dtype_named(name: object) -> DType:

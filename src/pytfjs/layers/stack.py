@@ -120,9 +120,10 @@ class Sequential(LayersModel):
         layer.inbound_nodes.hand_over(layer.inbound_nodes[-1])
 
     def _forget_network(self) -> None:
-        for cached in ("network", "_predictor"):
-            vars(self).pop(cached, None)
-        self.forget_steps()
+        vars(self).pop("network", None)
+        self.forget_traces()
+        self.forget_objective()
+        self.outdate_models()
 
     def __getstate__(self) -> dict[str, Any]:
         # Only the network holds the nodes.

@@ -6,6 +6,7 @@ from collections.abc import Callable, Iterable, Mapping
 from typing import Any
 
 from pytfjs.core.naming import missing_name
+from pytfjs.train.arguments import folded
 from pytfjs.train.logs import Logs
 from pytfjs.train.objective import listed
 
@@ -23,6 +24,14 @@ class Callback:
 
     model: Any = None
     params: Mapping[str, Any] = {}
+
+    def __init_subclass__(cls) -> None:
+        """A method under TF.js's or Keras's name for an event would never be called."""
+        events = {folded(event): event for event in _EVENTS}
+        for name in vars(cls):
+            event = events.get(folded(name).replace("trainbatch", "batch"), name)
+            if event != name and event not in vars(cls):
+                raise TypeError(f"{cls.__name__}.{name} would never be called: name it {event}")
 
     def set_model(self, model: Any) -> None:
         self.model = model

@@ -4,17 +4,22 @@ from __future__ import annotations
 
 import math
 import os
+import re
 import warnings
 from dataclasses import dataclass
+from pathlib import Path
 from typing import Any, Literal, TypeAlias
 
 import numpy as np
 
+from pytfjs.core.errors import ModelError
 from pytfjs.engine.tensor import Tensor
 from pytfjs.engine.variable import Variable
+from pytfjs.io import read_artifacts
 from pytfjs.train.arguments import amount, count, folded
 from pytfjs.train.callback import Callback
 from pytfjs.train.logs import Logs
+from pytfjs.train.saved_state import training_config
 from pytfjs.train.tensorboard import TensorBoard, summary_file_writer
 
 __all__ = [
@@ -27,7 +32,19 @@ __all__ = [
 
 Mode: TypeAlias = Literal["auto", "min", "max"]
 
-_HIGHER_IS_BETTER = ("acc", "accuracy", "precision", "recall", "r2score", "auc", "f1")
+_HIGHER_IS_BETTER = (
+    "acc",
+    "accuracy",
+    "precision",
+    "recall",
+    "r2score",
+    "auc",
+    "f1",
+    "f1score",
+    "iou",
+    "dice",
+)
+_PATH_FIELD = re.compile(r"\{\w+[:}]")
 
 
 class _Record:
@@ -127,8 +144,9 @@ class ModelCheckpoint(Callback):
     """Saves the model with its optimizer after each epoch, or after those that are best so far.
 
     `{epoch}` in the path becomes the number of epochs done, which is the `initial_epoch` to resume
-    with. To count as the best, a score must also beat `baseline`. Other options are those of
-    `save`.
+    with, and `{val_loss:.2f}` that score. To count as the best, a score must also beat `baseline`:
+    if the model has trained before, that is by default the score of the checkpoint at the path.
+    Other options are those of `save`.
     """
 
     def __init__(
@@ -141,17 +159,40 @@ class ModelCheckpoint(Callback):
         **options: Any,
     ) -> None:
         self.path = os.fspath(path)
+        self.monitor, self.baseline = monitor, baseline
         self._record = _Record(monitor, mode, baseline=baseline) if save_best_only else None
         self._options = options
+
+    def on_train_begin(self, logs: Logs[float]) -> None:
+        is_resumed = self.params["initial_epoch"] or self.model.optimizer.iterations
+        if self._record and self.baseline is None and is_resumed and Path(self.path).exists():
+            saved = _scores_at(self.path)
+            if self.monitor in saved:
+                self._record.is_beaten(saved)
 
     def on_epoch_end(self, epoch: int, logs: Logs[float]) -> None:
         floats = (weight for weight in self.model.variables() if weight.dtype == "float32")
         if not all(np.isfinite(np.asarray(weight)).all() for weight in floats):
             warnings.warn("training has diverged, so no checkpoint is saved", stacklevel=1)
         elif self._record is None or self._record.is_beaten(logs):
-            has_fields = "{epoch" in self.path
-            path = self.path.format(**logs, epoch=epoch + 1) if has_fields else self.path
+            self._save(epoch, logs)
+
+    def _save(self, epoch: int, logs: Logs[float]) -> None:
+        fields = Logs[float](logs, epoch=epoch + 1)
+        path = self.path.format_map(fields) if _PATH_FIELD.search(self.path) else self.path
+        if self._record is not None:
+            self.model.checkpoint_scores = {self.monitor: float(logs[self.monitor])}
+        try:
             self.model.save(path, **self.model.checkpoint_options() | self._options)
+        finally:
+            self.model.checkpoint_scores = {}
+
+
+def _scores_at(path: str) -> Logs[float]:
+    try:
+        return Logs(training_config(read_artifacts(path)).get("scores", {}))
+    except (ModelError, FileNotFoundError):  # such as a folder that has no checkpoint yet
+        return Logs()
 
 
 early_stopping, reduce_lr_on_plateau = EarlyStopping, ReduceLROnPlateau

@@ -18,13 +18,19 @@ _MAX_UNREAD = 256
 
 
 class Logs(dict[str, T]):
-    """Values by TF.js's names. Indexing also takes Keras's: `"val_accuracy"` finds `"val_acc"`."""
+    """Values by TF.js's names. Keras's work too: `"val_accuracy"` finds `"val_acc"`."""
 
     def __missing__(self, name: str) -> T:
         for known, value in self.items():
             if _plain(known) == _plain(str(name)):
                 return value
         raise KeyError(f"{name!r} is not among the logs, which are {list(self)}")
+
+    def __contains__(self, name: object) -> bool:
+        return _plain(str(name)) in map(_plain, self)
+
+    def get(self, name: str, default: Any = None) -> Any:
+        return self[name] if name in self else default  # noqa: SIM401
 
 
 def _plain(name: str) -> str:

@@ -32,12 +32,10 @@ def of_equal_shapes(function: Callable[[Tensor, Tensor], Tensor]) -> Measure:
     @functools.wraps(function)
     def measure(y_true: Tensor, y_pred: Tensor) -> Tensor:
         if y_true.shape != y_pred.shape or not y_pred.rank:
-            are_labels = y_true.shape in (y_pred.shape[:-1], (*y_pred.shape[:-1], 1))
-            hint = " (for class numbers, use a sparse_ form or tf.one_hot)"
-            raise ValueError(
-                f"{function.__name__} needs targets of the predictions' shape "
-                f"{list(y_pred.shape)}, got {list(y_true.shape)}{hint * are_labels}"
-            )
+            shapes = f"the predictions' shape {list(y_pred.shape)}, got {list(y_true.shape)}"
+            if y_true.shape in (y_pred.shape[:-1], (*y_pred.shape[:-1], 1)):
+                shapes += " (for class numbers, use a sparse_ form or tf.one_hot)"
+            raise ValueError(f"{function.__name__} needs targets of {shapes}")
         return function(y_true, y_pred)
 
     return of_floats(measure)
@@ -52,7 +50,9 @@ def labels_of(y_true: Tensor, y_pred: Tensor) -> Tensor:
             f"they need the shape {list(rows)}, got {list(y_true.shape)}"
         )
     classes = np.arange(y_pred.shape[-1], dtype=np.int32)
-    return tf.gather(classes, tf.cast(tf.floor(tf.reshape(y_true, rows)), "int32"))
+    labels = tf.floor(tf.reshape(y_true, rows))
+    # A missing label must not pass for class 0, which the cast would make of NaN.
+    return tf.gather(classes, tf.cast(tf.where(tf.is_finite(labels), labels, -1.0), "int32"))
 
 
 def _probabilities(x: Tensor) -> Tensor:

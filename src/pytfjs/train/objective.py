@@ -61,6 +61,7 @@ class Objective:
     def __init__(self, outputs: Sequence[str], compilation: Compilation) -> None:
         entries = zip(*by_position(compilation, outputs), strict=True)
         self.goals: list[Goal] = []
+        # With several outputs, each one's loss is reported too.
         self._has_parts = len(outputs) > 1
         # By their names in the logs, in the order of the sums.
         self.scores: dict[str, Score] = {"loss": Mean(tf.mean)}
@@ -72,8 +73,9 @@ class Objective:
             function = given if callable(given) else look_up("loss", given, losses.BY_NAME)
             scores = [score_for(metric, getattr(function, "func", function)) for metric in wanted]
             self.goals.append(Goal(position, name, function, weight, [s for _, s in scores]))
-            named_scores += [(f"{name}_" * self._has_parts + key, score) for key, score in scores]
-        parts = [(f"{goal.name}_loss", Mean(goal.loss)) for goal in self.goals] * self._has_parts
+            prefix = f"{name}_" if self._has_parts else ""
+            named_scores += [(prefix + key, score) for key, score in scores]
+        parts = [(f"{g.name}_loss", Mean(g.loss)) for g in self.goals if self._has_parts]
         for name, score in [*parts, *named_scores]:
             spellings = (name, *(f"{name}_{n}" for n in range(1, len(self.scores) + 1)))
             self.scores[next(key for key in spellings if key not in self.scores)] = score
@@ -97,7 +99,8 @@ class Objective:
             except ValueError as error:
                 raise ValueError(f"output {goal.name!r}: {error}") from error
             terms.append(loss if goal.weight == 1 else goal.weight * loss)
-            parts += [loss * rows, rows] * self._has_parts
+            if self._has_parts:
+                parts += [loss * rows, rows]
         loss = sum(terms[1:], terms[0])
         return loss, tf.stack([loss * rows, rows, *parts, *sums])
 

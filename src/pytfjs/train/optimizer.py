@@ -74,26 +74,34 @@ class Optimizer:
         self.set_learning_rate(self.learning_rate)
 
     def __setattr__(self, name: str, value: Any) -> None:
-        if name not in self.__dataclass_fields__:
-            return super().__setattr__(name, value)
-        is_rate = name == "learning_rate"
-        if name == "epsilon" and value is None:
-            value = EPSILON
+        if name in ("lr", "learningRate"):
+            raise AttributeError(f"an optimizer has no {name}: its name is learning_rate")
+        if name in self.__dataclass_fields__:
+            value = self._checked(name, value)
+            if "_rate" in vars(self):
+                self._note_change(name, value)
+        super().__setattr__(name, value)
+
+    def _checked(self, name: str, value: Any) -> Any:
         hint = self.__dataclass_fields__[name].type
         if hint == "bool":
-            value = bool(value)
-        elif (
+            return bool(value)
+        if name == "epsilon" and value is None:
+            return EPSILON
+        is_number = (
             hint == "float"
-            or (is_rate and not callable(value))
+            or (name == "learning_rate" and not callable(value))
             or (name in CLIPPING and value is not None)
-        ):
-            value = amount(name, value, 1 if name in self.fractions else np.inf)
-        if "_rate" in vars(self):
-            if is_rate and not callable(value):
-                self._rate.store(as_tensor(value))
-            if not is_rate or callable(value) or callable(self.learning_rate):
-                self.revision += 1
-        return super().__setattr__(name, value)
+        )
+        return amount(name, value, 1 if name in self.fractions else np.inf) if is_number else value
+
+    def _note_change(self, name: str, value: Any) -> None:
+        """Only one constant rate can follow another without compiling the step again."""
+        is_constant_rate = name == "learning_rate" and not callable(value)
+        if is_constant_rate:
+            self._rate.store(as_tensor(value))
+        if not is_constant_rate or callable(self.learning_rate):
+            self.revision += 1
 
     # What a subclass defines
 

@@ -2,8 +2,9 @@
 
 from __future__ import annotations
 
+import json
 import re
-from collections.abc import Callable, Mapping, Sequence, Set
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import asdict, fields
 from typing import Any, NamedTuple
 
@@ -18,9 +19,9 @@ from pytfjs.engine.tensor import from_host
 from pytfjs.engine.variable import Variable
 from pytfjs.io import ModelArtifacts
 from pytfjs.train.arguments import count, folded, look_up
-from pytfjs.train.objective import listed
+from pytfjs.train.objective import by_position, listed
 from pytfjs.train.optimizer import CLIPPING, Optimizer
-from pytfjs.train.trainable import OWN_KEY, TFJS_KEY, Compilation
+from pytfjs.train.trainable import OWN_KEY, TFJS_KEY, Compilation, Trainable
 
 # In front of the name of a user's function or class, so that no built-in one is taken for it.
 _OWN = "custom:"
@@ -44,15 +45,14 @@ class Restored(NamedTuple):
 def write_state(
     artifacts: ModelArtifacts,
     names: Mapping[Variable, str],
+    model: Trainable,
     optimizer: Optimizer,
     compilation: Compilation,
-    trainable_when_loaded: Set[Variable],
 ) -> None:
-    """`compilation` has an entry for each output."""
-    loss, metrics = (
-        _mapped(_loss_name, compilation.loss),
-        _mapped(_metric_name, compilation.metrics),
-    )
+    # By position, since an output may have another name in the file.
+    compilation = by_position(compilation, model.output_names)
+    loss = _mapped(_loss_name, compilation.loss)
+    metrics = _mapped(_metric_name, compilation.metrics)
     config = {
         "loss": loss if len(loss) > 1 else loss[0],
         "metrics": metrics[0] if all(wanted == metrics[0] for wanted in metrics) else metrics,
@@ -62,6 +62,11 @@ def write_state(
     }
     if any(weight != 1 for weight in compilation.loss_weights):
         config["loss_weights"] = compilation.loss_weights
+    if streams := model.random_streams():
+        config["random_streams"] = [json.dumps(stream.bit_generator.state) for stream in streams]
+    if model.checkpoint_scores:
+        config["scores"] = dict(model.checkpoint_scores)
+    trainable_when_loaded = set(model.trainable_when_loaded())
     singled_out = [v for v in names if v.trainable != (v in trainable_when_loaded)]
     if singled_out:
         config["trainable"] = {names[variable]: variable.trainable for variable in singled_out}
@@ -77,8 +82,15 @@ def write_state(
     artifacts.optimizer_weights = dict(zip(keys, values, strict=True))
 
 
-def read_state(artifacts: ModelArtifacts, names: Mapping[Variable, str]) -> Restored:
-    config = artifacts.fields.get(OWN_KEY) or artifacts.fields[TFJS_KEY]
+def training_config(artifacts: ModelArtifacts) -> Mapping[str, Any]:
+    return artifacts.fields.get(OWN_KEY) or artifacts.fields.get(TFJS_KEY) or {}
+
+
+def read_state(
+    artifacts: ModelArtifacts, names: Mapping[Variable, str], streams: Sequence[np.random.Generator]
+) -> Restored:
+    """It also restores the variables' `trainable`, and the streams."""
+    config = training_config(artifacts)
     missing: list[str] = []
 
     def known(given: Any) -> Any:
@@ -92,6 +104,8 @@ def read_state(artifacts: ModelArtifacts, names: Mapping[Variable, str]) -> Rest
     if optimizer is not None and artifacts.optimizer_weights:
         _restore_slots(optimizer, artifacts, names)
     loss, metrics = (_mapped(known, config.get(key)) for key in ("loss", "metrics"))
+    for stream, state in zip(streams, config.get("random_streams", ()), strict=False):
+        stream.bit_generator.state = json.loads(state)
     random_state = None
     if "random_state" in config:
         seed, draws = (count("random_state", int(x), least=0) for x in config["random_state"])
@@ -110,15 +124,19 @@ def _mapped(function: Callable[[Any], Any], tree: Any) -> Any:
 
 def _loss_name(loss: Any) -> str:
     function = loss if callable(loss) else look_up("loss", loss, losses.BY_NAME)
-    return _OWN * (function not in losses.BY_NAME.values()) + scores.name_of(function)
+    return _function_name(function, losses.BY_NAME)
 
 
 def _metric_name(metric: Any) -> str:
     if callable(metric):
-        return _OWN * (metric not in scores.BY_NAME.values()) + scores.name_of(metric)
-    return look_up(
-        "metric", metric, {name: name for name in (*scores.SHORT_NAMES, *scores.BY_NAME)}
-    )
+        return _function_name(metric, scores.BY_NAME)
+    names = [*scores.SHORT_NAMES, *scores.BY_NAME]
+    return look_up("metric", metric, {name: name for name in names})
+
+
+def _function_name(function: Any, built_in: Mapping[str, Any]) -> str:
+    name = scores.name_of(function)
+    return name if function in built_in.values() else _OWN + name
 
 
 def _optimizer_config(optimizer: Optimizer) -> dict[str, Any]:

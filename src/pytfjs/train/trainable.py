@@ -3,14 +3,19 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Mapping, Sequence
+from contextlib import AbstractContextManager
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 import pytfjs as tf
+from pytfjs.core.naming import missing_name
 from pytfjs.engine.tensor import Tensor
 from pytfjs.engine.variable import Variable
+from pytfjs.train.freezing import frozen_as_compiled
 
 # Every model loads this module and few train, so the rest is imported when it is first needed.
 if TYPE_CHECKING:
+    import numpy as np
+
     from pytfjs.io import ModelArtifacts
     from pytfjs.train.callback import History
     from pytfjs.train.optimizer import Optimizer
@@ -45,13 +50,22 @@ class Trainable:
     history: History | None = None
     """That of the last `fit`, also if it was interrupted."""
     stop_training = False
+    # Those of the epoch that a checkpoint is saving, which go into its file.
+    checkpoint_scores: Mapping[str, float] = {}
 
     _compilation: Compilation | None = None
+    # For each of its `freezable_parts`, whether that was trainable at `compile`.
+    _was_trainable: Mapping[Any, bool] = {}
     _cached_trainer: Trainer | None = None
     # The user's functions that a loaded model was compiled with, which its file could not hold.
     _missing: Sequence[str] = ()
     # The random state when the model was saved, and the seed of the program that loaded it.
     _saved_randomness: tuple[tuple[int, int], int] | None = None
+
+    def __setattr__(self, name: str, value: Any) -> None:
+        if name == "stopTraining":
+            raise missing_name(type(self).__name__, name, ["stop_training"])
+        super().__setattr__(name, value)
 
     # What a subclass defines
 
@@ -66,6 +80,14 @@ class Trainable:
     def variables(self) -> Sequence[Variable]:
         """Every weight. The `trainable` ones learn, and optimizers keep them in this order."""
         raise NotImplementedError
+
+    def freezable_parts(self) -> Sequence[Any]:
+        """Everything within it that has a `trainable`, each once."""
+        return self.variables()
+
+    def random_streams(self) -> Sequence[np.random.Generator]:
+        """Those that it draws from in training, beside the program's own."""
+        return ()
 
     def forward(self, inputs: Sequence[Tensor], training: bool) -> Pass:
         """Check, cast and run one batch. It is traced, and may assign variables."""
@@ -84,32 +106,37 @@ class Trainable:
 
     # What a subclass calls
 
-    def forget_steps(self) -> None:
+    def forget_traces(self) -> None:
         """After a change to what `forward` computes, or to which `variables` there are."""
+        if self._cached_trainer is not None:
+            self._cached_trainer.clear()
+
+    def forget_objective(self) -> None:
+        """After a change to which inputs or outputs there are."""
         self._cached_trainer = None
+
+    def frozen_as_compiled(self) -> AbstractContextManager[None]:
+        return frozen_as_compiled(self.freezable_parts(), self._was_trainable)
 
     def save_training(self, artifacts: ModelArtifacts, names: Mapping[Variable, str]) -> None:
         """Add the loss, metrics and optimizer to the artifacts, given the weights' names there."""
         if self.optimizer is not None and self._compilation is not None:
-            from pytfjs.train.objective import by_position
             from pytfjs.train.saved_state import write_state
 
-            # By position, since an output may have another name in the file.
-            compilation = by_position(self._compilation, self.output_names)
-            write_state(
-                artifacts, names, self.optimizer, compilation, {*self.trainable_when_loaded()}
-            )
+            with self.frozen_as_compiled():
+                write_state(artifacts, names, self, self.optimizer, self._compilation)
 
     def load_training(self, artifacts: ModelArtifacts, names: Mapping[Variable, str]) -> None:
         """Compile as the artifacts say, if they do, and take over their optimizer's state."""
         if artifacts.fields.get(TFJS_KEY) or artifacts.fields.get(OWN_KEY):
             from pytfjs.train.saved_state import read_state
 
-            self.optimizer, compilation, random_state, self._missing = read_state(artifacts, names)
+            restored = read_state(artifacts, names, self.random_streams())
+            self.optimizer, self._missing = restored.optimizer, restored.missing
             if self.optimizer is not None and not self._missing:
-                self.compile(self.optimizer, *compilation)
-            if random_state is not None:
-                self._saved_randomness = random_state, tf.get_random_state().seed
+                self.compile(self.optimizer, *restored.compilation)
+            if restored.random_state is not None:
+                self._saved_randomness = restored.random_state, tf.get_random_state().seed
 
     # Training
 
@@ -133,6 +160,7 @@ class Trainable:
         compilation = Compilation(loss, metrics, loss_weights)
         self._cached_trainer = trainer = Trainer(self, optimizer_for(optimizer), compilation)
         self.optimizer, self._compilation = trainer.optimizer, compilation
+        self._was_trainable = {part: part.trainable for part in self.freezable_parts()}
 
     @property
     def loss(self) -> Any:
@@ -246,11 +274,16 @@ class Trainable:
 
     def _trainer(self) -> Trainer:
         if self.optimizer is None or self._compilation is None:
-            lost = f" (its file names {', '.join(map(repr, self._missing))}, but holds no code)"
-            raise ValueError(f"call the model's compile first{lost * bool(self._missing)}")
+            problem = "call the model's compile first"
+            if self._missing:
+                problem += (
+                    f" (its file names {', '.join(map(repr, self._missing))}, but holds no code)"
+                )
+            raise ValueError(problem)
         if self._cached_trainer is None or self._cached_trainer.optimizer is not self.optimizer:
-            self.compile(self.optimizer, *self._compilation)
-        assert self._cached_trainer is not None
+            from pytfjs.train.trainer import Trainer
+
+            self._cached_trainer = Trainer(self, self.optimizer, self._compilation)
         return self._cached_trainer
 
     def _epochs(self, initial_epoch: int, epochs: int) -> range:

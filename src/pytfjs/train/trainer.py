@@ -2,8 +2,10 @@
 
 from __future__ import annotations
 
+import warnings
 import weakref
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -30,16 +32,25 @@ class Trainer:
         self.optimizer = optimizer
         self.objective = Objective(model.output_names, compilation)
         self.layout = Layout(model.input_names, self.objective.goals)
-        self._variables = list(model.variables())
         self._train, self._test = jit_method(self._train_step), jit_method(self._test_step)
 
     def __reduce__(self) -> tuple[Any, ...]:
         # The copy of a model starts with None in its place, and compiles again.
         return type(None), ()
 
+    @cached_property
+    def _parts(self) -> Sequence[Any]:
+        return self.model.freezable_parts()
+
+    def clear(self) -> None:
+        """Forget what was traced."""
+        self._train.clear()
+        self._test.clear()
+        vars(self).pop("_parts", None)
+
     def train(self, batch: Batch) -> Tensor:
         # What else decides the trace: the optimizer's options, and which weights are frozen.
-        flags = bytes([variable.trainable for variable in self._variables])
+        flags = bytes([part.trainable for part in self._parts])
         try:
             return self._train(self.optimizer.revision, flags, *batch)
         except IndexError:
@@ -82,6 +93,17 @@ class Trainer:
         return logs
 
     def _train_step(self, revision: int, flags: bytes, *batch: Any) -> Tensor:
+        trainable = [variable for variable in self.model.variables() if variable.trainable]
+        with self.model.frozen_as_compiled():
+            if left_out := [variable.name for variable in trainable if not variable.trainable]:
+                warnings.warn(
+                    f"{len(left_out)} weights, such as {left_out[0]!r}, were frozen when this "
+                    "model was compiled, and learn only once it is compiled again",
+                    stacklevel=1,
+                )
+            return self._learn(batch)
+
+    def _learn(self, batch: Sequence[Any]) -> Tensor:
         inputs, targets, weights = self.layout.parts(batch)
         sums = []
 

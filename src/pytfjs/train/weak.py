@@ -3,13 +3,15 @@
 from __future__ import annotations
 
 from collections.abc import Callable
-from typing import Any
+from typing import Any, TypeVar
 from weakref import WeakMethod
 
 from pytfjs.engine.jit import Jitted, jit
 
+R = TypeVar("R")
 
-def jit_method(method: Callable[..., Any]) -> Jitted[..., Any]:
+
+def jit_method(method: Callable[..., R]) -> Jitted[..., R]:
     """Like `jit`, but the method's owner may hold the result and still be freed at once."""
     return jit(_Unowned(method))
 

@@ -65,18 +65,24 @@ class RNNCell(Layer):
         return xs, step
 
     def run(
-        self, xs: Tensor, states: States, mask: Tensor | None, reverse: bool, training: bool
+        self,
+        xs: Tensor,
+        states: States,
+        mask: Tensor | None,
+        reverse: bool,
+        training: bool,
+        stacks: bool = True,
     ) -> tuple[Tensor, States]:
-        """All outputs and the last states. Time is the first axis of `xs`, `mask` and outputs."""
+        """All outputs, if it `stacks` them, and the last states. Time is the first axis."""
         xs, step = self.prepare(xs, states, training)
 
-        def masked_step(old: States, item: tuple[Tensor, Tensor | None]) -> tuple[States, Tensor]:
+        def masked_step(old: States, item: tuple[Tensor, Tensor | None]) -> tuple[States, Any]:
             x, counts = item
             output, new = step(x, old)
             if counts is not None:
                 pairs = zip([output, *new], [old[0], *old], strict=True)
                 output, *new = (where_counted(counts, *pair) for pair in pairs)
-            return new, output
+            return new, output if stacks else None
 
         states, outputs = tf.scan(masked_step, states, (xs, mask), reverse=reverse)
         return outputs, states
@@ -341,7 +347,13 @@ class StackedRNNCells(RNNCell):
         return cell.step_shape(shape)
 
     def run(
-        self, xs: Tensor, states: States, mask: Tensor | None, reverse: bool, training: bool
+        self,
+        xs: Tensor,
+        states: States,
+        mask: Tensor | None,
+        reverse: bool,
+        training: bool,
+        stacks: bool = True,
     ) -> tuple[Tensor, States]:
         counts = [len(cell.state_shapes(shape)) for cell, shape in self._with_inputs(xs.shape[1:])]
         remaining = iter(states)

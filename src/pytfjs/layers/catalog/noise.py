@@ -27,14 +27,14 @@ class Seeded(Configurable):
     seed: int | None = None
 
     @cached_property
-    def _stream(self) -> "np.random.Generator | None":
+    def stream(self) -> "np.random.Generator | None":
         return None if self.seed is None else numpy_generator(self.seed)
 
     def uniform(self, shape: Sequence[int], low: float = 0, high: float = 1) -> Tensor:
-        return tf.random_uniform(shape, low, high, "float32", self._stream)
+        return tf.random_uniform(shape, low, high, "float32", self.stream)
 
     def normal(self, shape: Sequence[int], mean: float, stddev: float) -> Tensor:
-        return tf.random_normal(shape, mean, stddev, "float32", self._stream)
+        return tf.random_normal(shape, mean, stddev, "float32", self.stream)
 
     def dropout_factors(self, shape: Sequence[int], rate: float) -> Tensor:
         """Zero at the given rate, and elsewhere what keeps the mean at one."""

@@ -92,21 +92,19 @@ class RNN(TakesStates):
         counts = next(leaves_of(mask))
         if counts is not None:
             counts = _swap_batch_and_time(tf.cast(counts, "bool"))
-        start = self._start(x, given)
-        ys, states = self.cell.run(
-            _swap_batch_and_time(x), start, counts, self.go_backwards, training
-        )
+        is_zeroed = counts is not None and self.zero_output_for_mask
+        # The output of a built-in cell is its first state, so that no step's needs storing.
+        stacks = self.return_sequences or is_zeroed or not isinstance(self.cell, cells.BuiltInCell)
+        xs, start = _swap_batch_and_time(x), self._start(x, given)
+        ys, states = self.cell.run(xs, start, counts, self.go_backwards, training, stacks)
         for variable, state in zip(self.states, states, strict=False):
             variable.assign(state)
-        is_zeroed = counts is not None and self.zero_output_for_mask
         if is_zeroed:
             ys = where_counted(counts, ys, tf.zeros_like(ys))
         if self.return_sequences:
             y = _swap_batch_and_time(tf.reverse(ys, 0) if self.go_backwards else ys)
-        elif isinstance(self.cell, cells.BuiltInCell) and not is_zeroed:
-            y = states[0]  # so that no other step's output needs storing
         else:
-            y = ys[0 if self.go_backwards else -1]
+            y = ys[0 if self.go_backwards else -1] if stacks else states[0]
         return alone_or_list([y, *states] if self.return_state else [y])
 
     def _start(self, x: Tensor, given: States) -> States:
@@ -144,8 +142,15 @@ class WithOwnCell(RNN):
     def __post_init__(self) -> None:
         super().__post_init__()
         self.input_spec = InputSpec(ndim=self.input_rank)
-        shared = self.cell_class.fields.keys() - Layer.fields.keys()
-        self.cell = self.cell_class(**{name: getattr(self, name) for name in shared})
+        self.cell = self.cell_class(**{name: getattr(self, name) for name in self._cell_options()})
+
+    def __setattr__(self, name: str, value: Any) -> None:
+        super().__setattr__(name, value)
+        if name in self._cell_options():
+            setattr(self.cell, name, value)
+
+    def _cell_options(self) -> set[str]:
+        return self.cell_class.fields.keys() - Layer.fields.keys()
 
     def get_config(self) -> Config:
         return {name: value for name, value in super().get_config().items() if name != "cell"}

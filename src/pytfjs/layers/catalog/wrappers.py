@@ -30,6 +30,9 @@ class TimeDistributed(Layer):
     def named_weights(self, scope: str) -> Iterator[tuple[str, LayerVariable]]:
         return self.layer.named_weights(scope)
 
+    def weights_as_part(self, scope: str) -> Iterator[tuple[str, LayerVariable]]:
+        return self.layer.weights_as_part(scope)
+
     def compute_output_shape(self, input_shape: FreeShape) -> FreeShape:
         output = self.layer.infer_outputs(SymbolicTensor((None, *input_shape[2:])))
         if not isinstance(output, SymbolicTensor):
@@ -73,7 +76,7 @@ class Bidirectional(TakesStates):
         self.input_spec = self.layer.input_spec
         if self.backward_layer is None:
             self.backward_layer = copy.deepcopy(self.layer)
-            self.backward_layer.go_backwards = not self.layer.go_backwards
+            vars(self.backward_layer).update(go_backwards=not self.layer.go_backwards)
 
     @property
     def forward_layer(self) -> RNN:
@@ -86,6 +89,9 @@ class Bidirectional(TakesStates):
     def named_weights(self, scope: str) -> Iterator[tuple[str, LayerVariable]]:
         yield from self.layer.named_weights(f"{scope}/forward_{self.layer.name}")
         yield from self.backward_layer.named_weights(f"{scope}/backward_{self.layer.name}")
+
+    def weights_as_part(self, scope: str) -> Iterator[tuple[str, LayerVariable]]:
+        return Layer.named_weights(self, scope)
 
     def build(self, input_shape: Any) -> None:
         for _, layer in self.sublayers():
