@@ -23,8 +23,6 @@ from pytfjs.compiler.terms import Rewriter, Substitution, Term, walk
 MAX_OPERATIONS = 600
 MAX_CHAIN = 24
 MAX_SOURCES = 24
-# Repeating this much arithmetic costs less than storing its result.
-_CHEAP_OPERATIONS = 4
 
 
 @dataclass(eq=False)
@@ -49,15 +47,17 @@ class _Summary(NamedTuple):
     has_reduction: bool
 
 
-def fuse(outputs: Sequence[Array]) -> None:
+def fuse(outputs: Sequence[Array], cheap_operations: int) -> None:
     """Rewrite recipes in place, so that `in_order(outputs)` lists only what must be stored."""
     arrays = in_order(outputs)
-    inlined = _choose_inlined(arrays, outputs)
+    inlined = _choose_inlined(arrays, outputs, cheap_operations)
     for array in arrays:
         _inline_sources(array, inlined)
 
 
-def _choose_inlined(arrays: Sequence[Array], outputs: Sequence[Array]) -> set[Array]:
+def _choose_inlined(
+    arrays: Sequence[Array], outputs: Sequence[Array], cheap_operations: int
+) -> set[Array]:
     stored = set(outputs)
     inlined: set[Array] = set()
     reads: dict[Array, dict[_Read, int]] = defaultdict(dict)  # with the length of the chain
@@ -76,7 +76,9 @@ def _choose_inlined(arrays: Sequence[Array], outputs: Sequence[Array]) -> set[Ar
             continue
         summary = _summarise(recipe.body)
         own = reads.pop(array, {})
-        if array not in stored and _should_inline(array, recipe, summary, own, readers):
+        if array not in stored and _should_inline(
+            array, recipe, summary, own, readers, cheap_operations
+        ):
             inlined.add(array)
         else:
             root = _Root(array, 0, 0, False)
@@ -120,6 +122,7 @@ def _should_inline(
     summary: _Summary,
     reads: dict[_Read, int],
     readers: Counter[Array],
+    cheap_operations: int,
 ) -> bool:
     if not summary.loads and summary.operations <= 2 and not summary.has_reduction:
         return True
@@ -142,7 +145,7 @@ def _should_inline(
     if (
         len(large) == 1
         and readers[large[0]] > 1
-        and summary.operations <= _CHEAP_OPERATIONS
+        and summary.operations <= cheap_operations
         and len(reads) <= 3
     ):
         # Its one large source is stored anyway, and reading that costs what reading this would.

@@ -117,8 +117,10 @@ def reshaped(x: Array, shape: Shape) -> Array:
     if shape == x.shape:
         return x
     source = unravel(ravel(axes_of(shape), shape), x.shape)
-    if any(atom.op != "var" for position in source for atom, _ in position.multiples):
-        # Fusing through merged axes would put a division into every address.
+    merges_axes = any(atom.op != "var" for position in source for atom, _ in position.multiples)
+    # Fusing through merged axes would put a division into every address, and a program's result
+    # is stored anyway.
+    if merges_axes or isinstance(x.recipe, Program):
         return Array(shape, x.dtype, Alias(x))
     return compute(shape, lambda *_: x[source])
 

@@ -34,13 +34,16 @@ class Plan(NamedTuple):
     steps: list[Step | Repeat]
 
 
-def make_plan(graph: Graph, refine: Callable[[Array], None]) -> Plan:
-    """`refine` may give each stored array, after fusion, a recipe that suits the backend better."""
+def make_plan(graph: Graph, refine: Callable[[Array], None], cheap_operations: int = 4) -> Plan:
+    """`refine` may give each stored array, after fusion, a recipe that suits the backend better.
+
+    Repeating `cheap_operations` of arithmetic costs the backend less than storing their result.
+    """
     forget_terms()
     lowered = lower(graph)
     lowered = lowered._replace(outputs=separate_outputs(lowered.outputs))
     follow_memory_order(lowered.outputs)
-    fuse(lowered.outputs)
+    fuse(lowered.outputs, cheap_operations)
     for array in in_order(lowered.outputs):
         refine(array)
     arrays = in_order(lowered.outputs)
