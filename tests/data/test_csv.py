@@ -49,6 +49,7 @@ def test_a_file_as_people_save_it_reads_like_a_clean_one(table, text):
         ("5.1,setosa\n4.9,setosa\n", "line 1: may be a header or data"),
         ("1,#DIV/0!,3\n4,5,6\n", "line 1: may be a header or data"),
         ("0,1,2\n3,4,5\n", "line 1: may be a header or data"),
+        ("name,kind,\nann,a,x\nbo,b,y\n", "line 2: is wider than the rows above"),
         ("a,a\n1,2\n", "2 columns are named 'a'"),
         ("size,,price\nw,h,eur\n1,2,3\n", "column 2 has no name.*skip_rows"),
         ("a\nann,1\nbo,2\n", "line 2: may be a header"),

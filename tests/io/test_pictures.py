@@ -86,6 +86,11 @@ def test_a_model_sees_the_colours_that_a_profile_means():
     assert colours == [[255, 0, 0], [0, 0, 255], [255, 0, 0]]
 
 
+def test_a_pillow_image_of_floats_is_not_rounded_to_black():
+    with pytest.raises(TypeError, match="integers from 0 to 255, got float32"):
+        tf.io.read_picture(dot("F", 0.5))
+
+
 def test_a_file_that_is_no_picture_or_is_cut_off_is_named(tmp_path):
     (tmp_path / "a.png").write_bytes(tf.io.encode_png(noise(40, 40, 3))[:900])
     with pytest.raises(ValueError, match=r"a\.png cannot be decoded"):

@@ -3,6 +3,7 @@ import io
 import json
 import os
 import zipfile
+from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 import pytest
@@ -116,6 +117,15 @@ def test_saving_the_same_weights_again_keeps_their_shard(tmp_path):
     for _ in range(2):
         tf.io.write_artifacts(artifacts(), tmp_path)
     assert_same_weights(tmp_path, artifacts())
+
+
+def test_saves_to_one_folder_at_once_leave_one_whole_model(tmp_path):
+    def save_and_load(number):
+        tf.io.read_artifacts(tf.io.write_artifacts(artifacts(seed=number % 2), tmp_path))
+
+    with ThreadPoolExecutor(3) as pool:
+        list(pool.map(save_and_load, range(60)))
+    assert len(listing(tmp_path)) == 2
 
 
 def test_a_shard_that_another_model_uses_is_kept(tmp_path):

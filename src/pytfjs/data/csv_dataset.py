@@ -3,8 +3,8 @@
 from __future__ import annotations
 
 import math
-from collections import Counter
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections import Counter, defaultdict
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from functools import cached_property
 from typing import Any, NamedTuple, TypedDict
 
@@ -111,7 +111,7 @@ class CSVDataset(Dataset[dict[str, Any]]):
     @cached_property
     def _columns(self) -> list[_Column]:
         positions = self._positions()
-        configured = {self._spelling_in(positions, name): name for name in self._configs}
+        configured = self._configured_among(positions)
         columns = []
         for spelling in configured if self._configured_only else positions:
             name, position = configured.get(spelling, spelling), positions[spelling]
@@ -138,11 +138,19 @@ class CSVDataset(Dataset[dict[str, Any]]):
                 raise table.error(line, f"{count} columns are named {name!r}; pass column_names")
         return {name: position for position, name in enumerate(names) if name}
 
-    def _spelling_in(self, names: Mapping[str, int], name: str) -> str:
-        matches = [name] if name in names else [n for n in names if folded(n) == folded(name)]
-        if len(matches) != 1:
-            raise ValueError(f"{self._lines.name}: no column {name!r} among {list(names)!r:.500}")
-        return matches[0]
+    def _configured_among(self, spellings: Collection[str]) -> dict[str, str]:
+        """The name in `column_configs`, by the file's own spelling of it."""
+        alike = defaultdict(list)
+        for spelling in spellings:
+            alike[folded(spelling)].append(spelling)
+        configured = {}
+        for name in self._configs:
+            matches = [name] if name in spellings else alike[folded(name)]
+            if len(matches) != 1:
+                cause = f"no column {name!r} among {list(spellings)!r:.500}"
+                raise ValueError(f"{self._lines.name}: {cause}")
+            configured[matches[0]] = name
+        return configured
 
     def _parser(self, position: int, config: ColumnConfig) -> Callable[[str], Any]:
         table, dtype = self._table, config.get("dtype")

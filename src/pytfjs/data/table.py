@@ -120,7 +120,7 @@ class Table:
         if not has_header and not self._is_header(first, sample[start + 1 :]):
             # Above two columns, a title may be the name of one that has decimal commas.
             return None, start if width > 2 and all(map(_is_title, above)) else 0
-        if above and any(map(is_number, first.cells)):
+        if above and _may_be_data(first, above[-1], sample[start + 1 :]):
             cause = "is wider than the rows above; if it is the header, pass skip_rows"
             raise self.error(first.line, cause)
         return first, start + 1
@@ -175,6 +175,14 @@ def _likeliest_separator(sample: Iterable[str]) -> str:
 
 def _filled_width(row: Row) -> int:
     return max(position for position, cell in enumerate(row.cells, 1) if cell)
+
+
+def _may_be_data(row: Row, above: Row, below: Sequence[Row]) -> bool:
+    """Whether the narrower row above may be the header, with a name missing."""
+    if any(map(is_number, row.cells)):
+        return True
+    is_all_text = not any(_holds_numbers(below, column) for column in range(len(row.cells)))
+    return is_all_text and above.line + 1 == row.line and not _is_title(above)
 
 
 def _is_title(row: Row) -> bool:

@@ -99,6 +99,8 @@ def read_picture(
     from PIL.Image import Image
 
     _check_channels("read_picture", channels)
+    if size is not None and min(size) < 1:
+        raise ValueError(f"read_picture: size must be a positive height and width, got {size}")
     if hasattr(source, "read"):
         source = source.read()
     if isinstance(source, bytes | bytearray | memoryview | str | os.PathLike):
@@ -107,7 +109,8 @@ def read_picture(
                 # A JPEG decodes far faster at a fraction of its size. It may yet be turned.
                 picture.draft(None, (max(size), max(size)))
             return _fitted(_upright(picture), size, channels, crop)
-    if isinstance(source, Image):
+    # Pillow would clip floats and wide integers, which as an array are checked.
+    if isinstance(source, Image) and source.mode not in ("F", "I"):
         return _fitted(_upright(source), size, channels, crop)
     return _fitted(as_picture("read_picture", source), size, channels, crop)
 

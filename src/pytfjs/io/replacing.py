@@ -10,7 +10,7 @@ import shutil
 import tempfile
 import warnings
 from collections.abc import Callable, Iterable, Iterator
-from contextlib import contextmanager, suppress
+from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 from typing import IO
 
@@ -36,10 +36,18 @@ def replace_file(path: Path, write: Callable[[IO[bytes]], object]) -> None:
 
 def replace_model(path: Path, files: Iterable[tuple[str, bytes]]) -> None:
     """Put a model's files in place. Renaming its JSON file, `path`, is the moment of change."""
-    old = _manifest_of(path)
-    side_files = side_file_names(path.name).values()
+    with _one_at_a_time(path.parent):
+        old = _manifest_of(path)
+        names = _write_model(path, files)
+        # The model is saved, so a failure to tidy up is no error.
+        with suppress(OSError, ModelError):
+            if old:
+                _tidy_up(path, old, names)
+
+
+def _write_model(path: Path, files: Iterable[tuple[str, bytes]]) -> list[str]:
+    side_files, names = side_file_names(path.name).values(), []
     with _staging(path.parent) as staging:
-        names = []
         for name, content in files:
             if name in side_files and not path.exists():
                 _refuse_other_content(path.parent / name, content)
@@ -48,14 +56,38 @@ def replace_model(path: Path, files: Iterable[tuple[str, bytes]]) -> None:
             names.append(name)
         _publish(staging, [name for name in names if name != path.name])
         _publish(staging, [path.name])
-    if not old:
-        return
-    left = [path.parent / name for name in side_files if name not in names]
-    # The model is saved, so a failure to tidy up is no error.
-    with suppress(OSError, ModelError):
-        if (stale := list(filter(_is_description, left))) and _is_other_network(path, old):
-            _set_aside(stale)
-        _delete_unused([path.parent / shard for group in old for shard in group.paths], path.parent)
+    return names
+
+
+def _tidy_up(path: Path, old: list[Group], written: list[str]) -> None:
+    left = [path.parent / n for n in side_file_names(path.name).values() if n not in written]
+    if (stale := list(filter(_is_description, left))) and _is_other_network(path, old):
+        _set_aside(stale)
+    _delete_unused([path.parent / shard for group in old for shard in group.paths], path.parent)
+
+
+@contextmanager
+def _one_at_a_time(folder: Path) -> Iterator[None]:
+    """Otherwise one save could delete an old shard that another is about to name again."""
+    folder.mkdir(parents=True, exist_ok=True)
+    with ExitStack() as stack:
+        # Windows and some network file systems cannot lock a folder.
+        with suppress(ImportError, OSError):
+            import fcntl
+
+            descriptor = stack.enter_context(_opened_folder(folder))
+            fcntl.flock(descriptor, fcntl.LOCK_EX)
+            stack.callback(fcntl.flock, descriptor, fcntl.LOCK_UN)  # a forked child shares it
+        yield
+
+
+@contextmanager
+def _opened_folder(folder: Path) -> Iterator[int]:
+    descriptor = os.open(folder, os.O_RDONLY)
+    try:
+        yield descriptor
+    finally:
+        os.close(descriptor)
 
 
 @contextmanager
@@ -83,12 +115,8 @@ def _publish(staging: Path, names: list[str]) -> None:
             shutil.copymode(staging.parent / name, staging / name)
         os.replace(staging / name, staging.parent / name)
     # Windows and some network file systems cannot flush a folder.
-    with suppress(OSError):
-        descriptor = os.open(staging.parent, os.O_RDONLY)
-        try:
-            os.fsync(descriptor)
-        finally:
-            os.close(descriptor)
+    with suppress(OSError), _opened_folder(staging.parent) as descriptor:
+        os.fsync(descriptor)
 
 
 def _manifest_of(path: Path) -> list[Group]:

@@ -66,7 +66,7 @@ def _in_memory(source: object) -> Location:
     from pytfjs.io.archives import InArchive
 
     if hasattr(source, "read"):
-        source = source.read()
+        source = _as_bytes(source.read(), "model.json")
     if isinstance(source, bytes | bytearray | memoryview):
         return _Alone(bytes(source))
     if not isinstance(source, Mapping):

@@ -59,6 +59,8 @@ class Pipeline:
             raise TypeError(
                 'map: needs several items, such as sorted(Path("photos").glob("*.jpg"))'
             )
+        if batch_size < 1:
+            raise ValueError(f"map: batch_size must be a positive integer, got {batch_size!r}")
         if not self._shape or None in self._shape:
             batch_size = 1  # the items may differ in shape
         workers = thread_count() if self.recipe.value_range else 1
