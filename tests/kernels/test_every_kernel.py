@@ -16,8 +16,9 @@ WITHOUT_GRADIENT = {
         LogicalNot LogicalOr LogicalXor LowerBound Multinomial NonMaxSuppressionV3
         NonMaxSuppressionV4 NotEqual SearchSorted SparseReshape StaticRegexReplace StringNGrams
         StringSplit StringToHashBucketFast UpperBound ValidText Where""",
-    "it has no inputs": "Fill LinSpace Range RotatedPositions",
-    "ops give it plain numbers": "RandomGamma RandomNormal RandomUniform TruncatedNormal",
+    "it has no inputs": "Fill LinSpace Range",
+    "ops give it plain numbers": """
+        RandomGamma RandomNormal RandomUniform RotatedPositions TruncatedNormal""",
     "its scores come from a greedy choice, as in TensorFlow": "NonMaxSuppressionV5",
     "its code is the user's, who gives it one with custom_grad": "GPGPUProgram",
 }

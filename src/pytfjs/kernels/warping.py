@@ -84,16 +84,16 @@ def crop_and_resize(
 
 @kernel("RotatedPositions")
 def rotated_positions(
-    *, axis: int, size: Shape, radians: float, center: tuple[float, ...]
+    sine: Array, cosine: Array, *, axis: int, size: Shape, center: tuple[float, ...]
 ) -> Array:
+    """The angle is an input, so that a new one needs no new code."""
     middle_x, middle_y = center[0] * size[1], center[1] * size[0]
-    sine, cosine = math.sin(radians), math.cos(radians)
 
     def element(_: Index, row: Index, column: Index) -> Scalar:
         x, y = cast(column, "float32") - middle_x, cast(row, "float32") - middle_y
-        return (
-            x * sine + y * cosine + middle_y if axis == ROWS else x * cosine - y * sine + middle_x
-        )
+        if axis == ROWS:
+            return x * sine[()] + y * cosine[()] + middle_y
+        return x * cosine[()] - y * sine[()] + middle_x
 
     return compute((1, *size), element)
 
@@ -114,8 +114,11 @@ def rotate_with_offset(
         raise ValueError(f"center must be a number or [x, y], got {center}")
     if isinstance(fill_value, tuple) and len(fill_value) != 3:
         raise ValueError(f"fill_value must be a number or [red, green, blue], got {fill_value}")
-    turn = {"size": image.shape[1:3], "radians": radians, "center": middle}
-    positions = [call("RotatedPositions", axis=axis, **turn) for axis in (ROWS, COLUMNS)]
+    angle = [call("Fill", shape=(), value=function(radians)) for function in (math.sin, math.cos)]
+    positions = [
+        call("RotatedPositions", *angle, axis=axis, size=image.shape[1:3], center=middle)
+        for axis in (ROWS, COLUMNS)
+    ]
     return call("Sample", image, _each_image(call, image), *positions, method="nearest", fill=fill)
 
 

@@ -11,9 +11,11 @@ from pytfjs.core.registry import Attrs
 from pytfjs.core.shapes import Shape
 from pytfjs.engine.convert import TensorLike, as_tensor
 from pytfjs.engine.dispatch import run
+from pytfjs.engine.state import per_thread
 from pytfjs.engine.tape import Gradients, Thunk, gradient
 from pytfjs.engine.tensor import Tensor
 from pytfjs.kernels.warping import COLUMNS, ROWS
+from pytfjs.kernels.warping import rotate_with_offset as rotation_in_parts
 from pytfjs.ops import basic
 from pytfjs.ops.nn.products import matmul
 from pytfjs.ops.operands import as_indices, frozen, real_number, sum_to_shape
@@ -63,11 +65,16 @@ def rotate_with_offset(
     >>> tf.image.rotate_with_offset([[[[1], [2]], [[3], [4]]]], np.pi / 2, 0, 0.25).data().tolist()
     [2.0, 4.0, 1.0, 3.0]
     """
-    turn = {
+    attrs = {
         "radians": real_number("rotate_with_offset", "radians", radians),
+        "fill_value": frozen(fill_value),
         "center": frozen(center),
     }
-    return run("RotateWithOffset", as_tensor(image), fill_value=frozen(fill_value), **turn)
+    if per_thread.state.tracer is not None:
+        return run("RotateWithOffset", as_tensor(image), **attrs)
+    # The whole kernel would be compiled for each angle, and its parts serve them all.
+    turned: Tensor = rotation_in_parts(run, as_tensor(image), **attrs)
+    return turned
 
 
 def transform(
