@@ -195,3 +195,10 @@ def test_large_ranges_agree_with_numpy():
     )
     assert_close(tf.range(-1, 2, 0.001), np.arange(-1, 2, 0.001))
     assert tf.linspace(0.3, 0, 5001).array()[::5000] == [np.float32(0.3), 0]
+
+
+@pytest.mark.parametrize("mode", ["reflect", "symmetric"])
+@pytest.mark.parametrize("columns", [(3, 2), (0, 4)])
+def test_mirror_pad_of_a_colour_picture_agrees_with_numpy(mode, columns):
+    x, paddings = normal(2, 21, 40, 3), [(0, 0), (1, 5), columns, (0, 0)]
+    assert_close(tf.mirror_pad(x, paddings, mode), np.pad(x, paddings, mode))

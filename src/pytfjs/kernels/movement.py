@@ -27,6 +27,8 @@ from pytfjs.kernels.unary import constant
 
 Paddings = tuple[tuple[int, int], ...]
 
+_FEW_CHANNELS = 8
+
 
 @kernel("Identity", lambda x: x, prefers_numpy=True)
 def identity(x: Array) -> Array:
@@ -164,8 +166,20 @@ def mirror_pad(x: Array, *, paddings: Paddings, mode: str) -> Array:
     def mirrored(position: Index, size: int) -> Index:
         return least(greatest(position, -position - repeated), 2 * size - 2 + repeated - position)
 
-    def element(*index: Index) -> Scalar:
-        sides = zip(index, paddings, x.shape, strict=True)
-        return x[[mirrored(i - pair[0], size) if any(pair) else i for i, pair, size in sides]]
+    def part(axis: int, start: int, count: int) -> Array:
+        def element(*index: Index) -> Scalar:
+            places = [*index[:axis], index[axis] + start, *index[axis + 1 :]]
+            sides = zip(places, paddings, x.shape, strict=True)
+            return x[[mirrored(i - pair[0], size) if any(pair) else i for i, pair, size in sides]]
 
-    return compute(shape, element)
+        return compute((*shape[:axis], count, *shape[axis + 1 :]), element)
+
+    if shape == x.shape:
+        return x
+    last = max(axis for axis, pair in enumerate(paddings) if any(pair))
+    if not 1 < math.prod(shape[last + 1 :]) < _FEW_CHANNELS:
+        return part(last, 0, shape[last])
+    # A few channels fill no vector, but between its borders a row of pixels is one plain copy.
+    (before, after), width = paddings[last], x.shape[last]
+    pieces = [part(last, 0, before), part(last, before, width), part(last, before + width, after)]
+    return join(pieces, last)

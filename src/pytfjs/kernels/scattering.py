@@ -17,6 +17,7 @@ from pytfjs.compiler.language import (
     compute,
     elementwise,
     filled,
+    least,
     ravel,
     reshaped,
     select,
@@ -58,9 +59,10 @@ def summed_rows(rows: Array, ids: Array, count: int) -> Array:
     run, column = program.index[0], program.index[-1]
     shape = (runs * count, width)
     sums = program.output(shape, rows.dtype, filled(shape, 0, rows.dtype))
-    with program.loop(1 if is_atomic else run_length) as step:
-        row = run * run_length + (program.index[1] if is_atomic else step)
-        target = ids.get(row, outside=-1)
+    first = run * run_length + (program.index[1] if is_atomic else 0)
+    with program.loop(least(length - first, 1 if is_atomic else run_length)) as step:
+        row = first + step
+        target = program.local(ids[row])
         with program.when(target >= 0):
             place = (run * count + clamped_index(target, 0, count - 1), column)
             value = rows[row, column]
