@@ -92,6 +92,7 @@ def test_no_strings_give_no_results():
         (tf.string.string_split, ("a", " "), "input needs rank 1"),
         (tf.string.string_to_hash_bucket_fast, (["a"], 0), "num_buckets"),
         (tf.string.static_regex_replace, (["a"], "(", ""), "no regular expression"),
+        (tf.string.static_regex_replace, (["a"], "a", "$'"), "rewrite cannot use"),
         (tf.string.static_regex_replace, (["a" * 99], r"(a|aa)+\1b|$c", ""), "took over 1 s"),
         (tf.string.static_regex_replace, (["a"], "((a{999}){999}){999}", ""), "repetitions"),
         (tf.string.string_n_grams, (["a"], [0, 2], "", [1], "", "", 0, False), "data_splits"),

@@ -22,7 +22,7 @@ _REPETITION = re.compile(r"(\)?)\{(\d+)")
 _MAX_REPETITIONS = 10**6
 # How long one string may take: far more than any pattern needs that does not backtrack.
 _SECONDS, _SECONDS_PER_CHARACTER = 1.0, 1e-5
-_REFERENCE = re.compile(r"\$(?:<(\w+)>|\d\d?|[$&])|\\")
+_REFERENCE = re.compile(r"\$(?:<(\w+)>|\d\d?|[$&`'])|\\")
 
 
 def replacer(pattern: str, rewrite: str, is_global: bool) -> Callable[[str], str]:
@@ -79,6 +79,8 @@ def _python_template(rewrite: str, groups: int, names: Container[str]) -> str:
         text, name = token.group(0, 1)
         if name:
             return rf"\g<{name}>" if name in names else text
+        if text in ("$`", "$'"):
+            raise ValueError(f"rewrite cannot use {text}; for a plain $, write $$")
         if not text[1:].isdigit():
             return {"$$": "$", "$&": r"\g<0>", "\\": r"\\"}[text]
         for end in (3, 2):
