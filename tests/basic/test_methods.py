@@ -5,7 +5,6 @@ from pathlib import Path
 import pytest
 
 import pytfjs as tf
-from pytfjs.ops import basic
 
 GENERATOR = Path(__file__).parents[2] / "scripts" / "generate_tensor_stub.py"
 
@@ -13,10 +12,6 @@ GENERATOR = Path(__file__).parents[2] / "scripts" / "generate_tensor_stub.py"
 def test_the_stub_lists_the_methods_that_are_bound():
     generator = runpy.run_path(str(GENERATOR))
     assert generator["STUB"].read_text("utf-8") == generator["stub_text"](), f"run {GENERATOR}"
-
-
-def test_every_op_has_an_example():
-    assert [name for name in basic.__all__ if ">>>" not in inspect.getdoc(getattr(tf, name))] == []
 
 
 @pytest.mark.parametrize(

@@ -1,4 +1,3 @@
-import gc
 import math
 import subprocess
 import sys
@@ -58,13 +57,7 @@ def test_a_namespace_answers_camel_case_with_the_python_name(namespace, name, hi
         getattr(namespace, name)
 
 
-@pytest.fixture
-def still_memory():
-    """Other tests' garbage must not be collected between two counts."""
-    gc.collect()
-
-
-@pytest.mark.usefixtures("every_backend", "still_memory")
+@pytest.mark.usefixtures("every_backend")
 def test_only_what_tidy_returns_or_keeps_stays_alive():
     kept, before = [], tf.memory()
 
@@ -79,7 +72,6 @@ def test_only_what_tidy_returns_or_keeps_stays_alive():
     assert tf.memory() == before
 
 
-@pytest.mark.usefixtures("still_memory")
 def test_memory_counts_shared_values_once():
     before = tf.memory()
     x = tf.ones([6])
@@ -98,7 +90,7 @@ def test_dispose_variables_spares_tensors():
     subprocess.run([sys.executable, "-c", script], check=True)
 
 
-@pytest.mark.usefixtures("every_backend", "still_memory")
+@pytest.mark.usefixtures("every_backend")
 def test_profile_lists_the_kernels_of_a_compiled_function_and_their_peak():
     x, total = tf.tensor(normal(10, 10)), tf.jit(lambda x: tf.sum(tf.exp(x + x), 1))
     before = tf.memory().num_bytes

@@ -7,13 +7,7 @@ from collections.abc import Callable, Sequence
 
 import numpy as np
 
-from pytfjs.compiler.language import (
-    Array,
-    Index,
-    Scalar,
-    clamped_index,
-    compute,
-)
+from pytfjs.compiler.language import Array, Index, Scalar, clamped_index, compute
 from pytfjs.compiler.scalar import checked
 from pytfjs.core.dtypes import HostArray
 from pytfjs.core.shapes import Shape, normalize_axis

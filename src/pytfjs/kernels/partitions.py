@@ -9,7 +9,7 @@ from pytfjs.core.shapes import MAX_ELEMENTS, Spec
 from pytfjs.kernels.checks import require_dtype, require_rank
 
 
-def require(name: str, array: HostArray, dtype: str | None, *ranks: int) -> None:
+def require_array(name: str, array: HostArray, dtype: str | None, *ranks: int) -> None:
     """Check an input of a kernel that has no `infer` to do so."""
     spec = Spec(array.shape, DTYPE_OF_NUMPY[array.dtype])
     if dtype:
@@ -19,7 +19,7 @@ def require(name: str, array: HostArray, dtype: str | None, *ranks: int) -> None
 
 
 def require_rising(name: str, numbers: HostArray) -> None:
-    require(name, numbers, "int32", 1)
+    require_array(name, numbers, "int32", 1)
     if (numbers[:1] < 0).any() or (numbers[1:] < numbers[:-1]).any():
         raise ValueError(f"{name} must be sorted and cannot be negative")
 

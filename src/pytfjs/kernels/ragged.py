@@ -11,7 +11,7 @@ from pytfjs.core.dtypes import DTYPE_OF_NUMPY, HostArray
 from pytfjs.core.shapes import MAX_ELEMENTS, broadcast_shapes, check_size
 from pytfjs.kernels.gathering import check_in_numpy
 from pytfjs.kernels.partitions import (
-    require,
+    require_array,
     require_rising,
     require_splits,
     rows_and_columns,
@@ -31,7 +31,7 @@ def ragged_gather(
     values, nested = params_dense_values, params_nested_splits
     if not nested or not values.ndim:
         raise ValueError("params_nested_splits cannot be empty, nor params_dense_values a scalar")
-    require("indices", indices, "int32")
+    require_array("indices", indices, "int32")
     for splits, count in zip(nested, [*(s.size - 1 for s in nested[1:]), len(values)], strict=True):
         require_rising("params_nested_splits", splits)
         if not splits.size or splits[-1] > count:
@@ -55,7 +55,7 @@ def ragged_gather(
 def ragged_range(starts: HostArray, limits: HostArray, deltas: HostArray) -> list[HostArray]:
     dtype = "int32" if starts.dtype == np.int32 else "float32"
     for name, array in (("starts", starts), ("limits", limits), ("deltas", deltas)):
-        require(name, array, dtype, 0, 1)
+        require_array(name, array, dtype, 0, 1)
     inputs = (starts, limits, deltas)
     if len({array.size for array in inputs if array.ndim}) > 1:
         raise ValueError("starts, limits and deltas must be scalars or have one length")
@@ -103,7 +103,7 @@ def _row_lengths(tensors: Sequence[HostArray], types: Sequence[str]) -> list[Hos
 
 
 def _dense_shape(shape: HostArray, levels: list[HostArray], values: HostArray) -> tuple[int, ...]:
-    require("shape", shape, "int32", 0, 1)
+    require_array("shape", shape, "int32", 0, 1)
     whole = [levels[0].size, *(int(row.max(initial=0)) for row in levels), *values.shape[1:]]
     asked = np.full(len(whole), -1) if not shape.ndim and shape == -1 else shape
     if asked.shape == (len(whole),) and asked.min() >= -1:
@@ -130,7 +130,7 @@ def ragged_tensor_to_tensor(
         raise ValueError(
             f"the partitions describe {levels[-1].sum()} values, got shape {list(values.shape)}"
         )
-    require("default_value", default_value, DTYPE_OF_NUMPY[values.dtype])
+    require_array("default_value", default_value, DTYPE_OF_NUMPY[values.dtype])
     if broadcast_shapes(default_value.shape, values.shape[1:]) != values.shape[1:]:
         raise ValueError(f"default_value must broadcast to shape {list(values.shape[1:])}")
     dense = np.empty(_dense_shape(shape, levels, values), values.dtype)

@@ -20,10 +20,12 @@ Numbers: TypeAlias = tuple[int, ...]
 # What NumPy calls a basic index.
 Subscript: TypeAlias = tuple[int | slice | EllipsisType | None, ...]
 
+_FEW_ELEMENTS = 2**14
+
 
 def gives_little(_inputs: Sequence[Spec], outputs: Sequence[Spec], _attrs: Attrs) -> bool:
     """Whether picking the results out of an array of any size is too little work to compile."""
-    return all(spec.size <= 2**14 for spec in outputs)
+    return all(spec.size <= _FEW_ELEMENTS for spec in outputs)
 
 
 def _slicing_kernel(name: str, in_numpy: Callable[..., Any]) -> Callable[[F], F]:

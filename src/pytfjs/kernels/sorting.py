@@ -44,6 +44,8 @@ _FIRST_RUN = 128
 # One thread merges so many entries in a row. It divides the above.
 _STRETCH = 64
 _BLOCK = 16
+# Past this, packing keys for NumPy's vector sort beats its stable one.
+_LONGEST_STABLE_SORT = 512
 
 
 class _Entries(NamedTuple):
@@ -167,7 +169,7 @@ def _key_of(value: Scalar) -> Scalar:
 
 def falling_order_in_numpy(x: HostArray) -> HostArray:
     """The positions along the last axis, from the greatest element on. Ties stay in order."""
-    if x.size <= 512:
+    if x.size <= _LONGEST_STABLE_SORT:
         return (-x if x.dtype == np.float32 else ~x).argsort(kind="stable")
     keys = x
     if x.dtype == np.float32:

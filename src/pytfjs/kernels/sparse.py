@@ -9,13 +9,13 @@ import numpy as np
 from pytfjs.core.dtypes import DTYPE_OF_NUMPY, HostArray
 from pytfjs.core.shapes import MAX_ELEMENTS, check_size
 from pytfjs.kernels.gathering import check_in_numpy
-from pytfjs.kernels.partitions import require, require_rising, splits_of
+from pytfjs.kernels.partitions import require_array, require_rising, splits_of
 from pytfjs.kernels.registration import host_kernel
 
 
 def _sizes(indices: HostArray, shape: HostArray, names: tuple[str, str]) -> list[int]:
-    require(names[0], indices, "int32", 2)
-    require(names[1], shape, "int32", 1)
+    require_array(names[0], indices, "int32", 2)
+    require_array(names[1], shape, "int32", 1)
     sizes: list[int] = shape.tolist()
     if indices.shape[1] != len(sizes) or min(sizes, default=0) < 0:
         raise ValueError(
@@ -30,7 +30,7 @@ def sparse_fill_empty_rows(
     indices: HostArray, values: HostArray, dense_shape: HostArray, default_value: HostArray
 ) -> list[HostArray]:
     sizes = _sizes(indices, dense_shape, ("indices", "dense_shape"))
-    require("default_value", default_value, DTYPE_OF_NUMPY[values.dtype], 0)
+    require_array("default_value", default_value, DTYPE_OF_NUMPY[values.dtype], 0)
     if not sizes or values.shape != indices.shape[:1]:
         raise ValueError(
             "indices needs at least one column, and a row for each of the values, "
@@ -54,7 +54,7 @@ def sparse_reshape(
     input_indices: HostArray, input_shape: HostArray, new_shape: HostArray
 ) -> list[HostArray]:
     before = _sizes(input_indices, input_shape, ("input_indices", "input_shape"))
-    require("new_shape", new_shape, "int32", 1)
+    require_array("new_shape", new_shape, "int32", 1)
     after, size = new_shape.tolist(), math.prod(before)
     if after.count(-1) == 1 and (known := -math.prod(after)) > 0:
         after[after.index(-1)] = size // known
@@ -77,7 +77,7 @@ def _segments(
 ) -> HostArray:
     if not data.ndim or data.dtype not in (np.float32, np.int32):
         raise ValueError("data must be float32 or int32, of rank 1 or more")
-    require("indices", indices, "int32", 1)
+    require_array("indices", indices, "int32", 1)
     require_rising("segment_ids", segment_ids)
     if indices.size != segment_ids.size:
         raise ValueError(

@@ -11,7 +11,7 @@ from pytfjs.core.dtypes import HostArray
 from pytfjs.core.shapes import MAX_ELEMENTS, Spec, check_size
 from pytfjs.kernels.checks import require_dtype
 from pytfjs.kernels.fingerprint import fingerprints
-from pytfjs.kernels.partitions import require, require_splits, rows_and_columns, splits_of
+from pytfjs.kernels.partitions import require_array, require_splits, rows_and_columns, splits_of
 from pytfjs.kernels.regex import replacer
 from pytfjs.kernels.registration import host_kernel
 
@@ -63,8 +63,8 @@ def static_regex_replace(
 def string_split(
     input: HostArray, delimiter: HostArray, *, skip_empty: bool = True
 ) -> list[HostArray]:
-    require("input", input, "string", 1)
-    require("delimiter", delimiter, "string", 0)
+    require_array("input", input, "string", 1)
+    require_array("delimiter", delimiter, "string", 0)
     texts, separators = input.tolist(), delimiter.item()
     if separators:
         unified = bytes.maketrans(separators, separators[:1] * len(separators))
@@ -91,7 +91,7 @@ def string_n_grams(
     pad_width: int,
     preserve_short_sequences: bool,
 ) -> list[HostArray]:
-    require("data", data, "string", 1)
+    require_array("data", data, "string", 1)
     if data_splits.size:
         require_splits("data_splits", data_splits, data.size)
     if not all(1 <= width <= MAX_ELEMENTS for width in n_gram_widths):

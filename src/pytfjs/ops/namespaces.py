@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import inspect
 import sys
 
 from pytfjs.core.naming import missing_name
@@ -16,3 +17,13 @@ def publish(module_name: str) -> None:
         raise missing_name(public_name, name, members["__all__"])
 
     members.update(__getattr__=missing, __dir__=lambda: members["__all__"])
+
+
+def imported_names(module_name: str, *namespaces: str) -> list[str]:
+    """An `__all__` of what a module has imported, without modules other than these namespaces.
+
+    Type checkers cannot follow it, so hide it from them. They then follow the imports themselves.
+    """
+    members = vars(sys.modules[module_name])
+    names = (name for name in members if name[0] != "_" and not inspect.ismodule(members[name]))
+    return [*names, *namespaces]

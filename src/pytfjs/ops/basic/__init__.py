@@ -1,8 +1,8 @@
 """Creating tensors, mathematics on their elements, reductions and rearranging."""
 
-import inspect
-from typing import TYPE_CHECKING
+import typing
 
+from pytfjs.ops import namespaces
 from pytfjs.ops.basic import methods, operators
 from pytfjs.ops.basic.activations import *
 from pytfjs.ops.basic.arithmetic import *
@@ -23,6 +23,5 @@ from pytfjs.ops.basic.sorting import *
 from pytfjs.ops.basic.statistics import *
 from pytfjs.ops.basic.trigonometry import *
 
-# Type checkers cannot follow a computed `__all__`. Without one, they follow the imports above.
-if not TYPE_CHECKING:
-    __all__ = [name for name, value in list(globals().items()) if inspect.isfunction(value)]
+if not typing.TYPE_CHECKING:
+    __all__ = namespaces.imported_names(__name__)

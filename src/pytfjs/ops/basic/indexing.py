@@ -17,13 +17,14 @@ from pytfjs.ops.basic.logic import where
 from pytfjs.ops.operands import as_indices
 
 _BASIC = frozenset({int, slice, type(None), type(...)})
+# Each slice is a kernel of its own to prepare, so a loop over rows gathers those past so many.
+_SLICED_ROWS = 64
 
 
 def subscript(x: Tensor, key: Any) -> Tensor:
     """Take integers, slices, `None`, `...`, arrays of positions and masks, as NumPy does."""
     x = x.read()
-    if type(key) is int and not x.is_traced and x.rank and 64 <= key < x.shape[0]:
-        # Each slice is a kernel of its own to prepare, which a loop over many rows would feel.
+    if type(key) is int and not x.is_traced and x.rank and _SLICED_ROWS <= key < x.shape[0]:
         return gather(x, np.int32(key))
     items = key if type(key) is tuple else (key,)
     if _BASIC.issuperset(map(type, items)):

@@ -113,7 +113,7 @@ def meshgrid(
         raise ValueError(f"meshgrid: indexing must be 'xy' or 'ij', got {order!r}")
     if x is None or y is None:
         return [] if x is None else [as_tensor(x).clone()]
-    turn = 1 if order == "ij" else -1
-    down, across = [as_tensor(x).flatten(), as_tensor(y).flatten()][::turn]
-    shape = (down.size, across.size)
-    return [down[:, None].broadcast_to(shape), across.broadcast_to(shape)][::turn]
+    xs, ys = as_tensor(x).flatten(), as_tensor(y).flatten()
+    if order == "ij":
+        return [part.broadcast_to((xs.size, ys.size)) for part in (xs[:, None], ys)]
+    return [part.broadcast_to((ys.size, xs.size)) for part in (xs, ys[:, None])]

@@ -1,8 +1,9 @@
 """The ops that neural networks are built from, and those on images."""
 
-from typing import TYPE_CHECKING
+import typing
 
-from pytfjs.ops.nn import composite, convolution, lrn, normalization, pooling, products, recurrent
+from pytfjs.ops import namespaces
+from pytfjs.ops.nn import composite
 from pytfjs.ops.nn import fused as fused
 from pytfjs.ops.nn import image as image
 from pytfjs.ops.nn import losses as losses
@@ -14,8 +15,5 @@ from pytfjs.ops.nn.pooling import *
 from pytfjs.ops.nn.products import *
 from pytfjs.ops.nn.recurrent import *
 
-# A type checker cannot work this list out, and follows the imports above instead.
-if not TYPE_CHECKING:
-    __all__ = ["Reduction", "fused", "image", "losses"]
-    for _family in (convolution, lrn, normalization, pooling, products, recurrent):
-        __all__ += _family.__all__
+if not typing.TYPE_CHECKING:
+    __all__ = namespaces.imported_names(__name__, "fused", "image", "losses")

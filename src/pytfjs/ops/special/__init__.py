@@ -1,10 +1,10 @@
 """Random, spectral, linear-algebra, sparse, ragged and string ops."""
 
-import typing as _typing
+import typing
 
+from pytfjs.ops import namespaces
 from pytfjs.ops.special import linalg as linalg
 from pytfjs.ops.special import math as math
-from pytfjs.ops.special import ragged, random, seeding
 from pytfjs.ops.special import signal as signal
 from pytfjs.ops.special import sparse as sparse
 from pytfjs.ops.special import spectral as spectral
@@ -16,17 +16,7 @@ from pytfjs.ops.special.signal import cosine_window as cosine_window
 from pytfjs.ops.special.signal import enclosing_power_of_two as enclosing_power_of_two
 from pytfjs.ops.special.spectral import *
 
-# A type checker cannot work this list out, and follows the imports above instead.
-if not _typing.TYPE_CHECKING:
-    __all__ = [
-        "cosine_window",
-        "enclosing_power_of_two",
-        "linalg",
-        "math",
-        "signal",
-        "sparse",
-        "spectral",
-        "string",
-    ]
-    for _family in (ragged, random, seeding, spectral):
-        __all__ += _family.__all__
+if not typing.TYPE_CHECKING:
+    __all__ = namespaces.imported_names(
+        __name__, "linalg", "math", "signal", "sparse", "spectral", "string"
+    )

@@ -34,6 +34,7 @@ __all__ = [
 ]
 
 _FLOAT32_MAX = float(np.finfo(np.float32).max)
+_SHORTEST_DRAW, _FINEST_STEP = 2**8, 2**14
 
 
 def _shape(op: str, shape: Integers) -> Shape:
@@ -59,6 +60,14 @@ def _finite(op: str, name: str, value: float) -> float:
     return number
 
 
+def _padded_length(size: int) -> int:
+    """A power of two for a short draw. A long one takes steps of an eighth, to waste little."""
+    power = 1 << (max(size, _SHORTEST_DRAW) - 1).bit_length()
+    if power <= _FINEST_STEP:
+        return power
+    return min(round_up(size, max(power // 8, _FINEST_STEP)), MAX_ELEMENTS)
+
+
 def _draw(
     kernel: str, shape: Shape, seed: Seed, *parameters: float, dtype: DType = "float32"
 ) -> Tensor:
@@ -68,9 +77,7 @@ def _draw(
         return run(kernel, *inputs, shape=shape)
     # A value depends only on its row-major position, so a few flat lengths serve every shape.
     size = math.prod(shape)
-    octave = 1 << max(size - 1, 0).bit_length()
-    length = round_up(max(size, 1), max(octave // 8, min(octave, 2**14), 2**8))
-    values = run(kernel, *inputs, shape=(min(length, MAX_ELEMENTS),))
+    values = run(kernel, *inputs, shape=(_padded_length(size),))
     return run("Reshape", run("Slice", values, begin=0, size=size), shape=shape)
 
 

@@ -59,12 +59,12 @@ class TensorBuffer:
         """Where a position lies in `values`."""
         position = integer_list("buffer", "locs", locs) or (0,)
         shape = self.shape or (1,)
-        index = 0
-        for place, size in zip(position, shape, strict=False):
-            if not 0 <= place < size or len(position) != len(shape):
-                raise IndexError(f"buffer: {list(locs)} is no position in shape {list(self.shape)}")
-            index = index * size + place
-        return index
+        try:
+            return int(np.ravel_multi_index(position, shape))
+        except ValueError:
+            raise IndexError(
+                f"buffer: {list(locs)} is no position in shape {list(self.shape)}"
+            ) from None
 
     def index_to_loc(self, index: int) -> list[int]:
         """The inverse of `loc_to_index`."""

@@ -1,8 +1,7 @@
 """`tf.language`: what kernels are written in. A kernel says what each element of its result is."""
 
-import typing as _typing
+import typing
 
-from pytfjs.compiler import language as _core
 from pytfjs.compiler.language import *  # noqa: F403
 from pytfjs.compiler.transcendental import erf as erf
 from pytfjs.compiler.transcendental import exp as exp
@@ -16,11 +15,8 @@ from pytfjs.compiler.trigonometry import atan2 as atan2
 from pytfjs.compiler.trigonometry import cos as cos
 from pytfjs.compiler.trigonometry import sin as sin
 from pytfjs.compiler.trigonometry import tan as tan
-from pytfjs.ops.namespaces import publish
+from pytfjs.ops import namespaces
 
-# Type checkers cannot add lists up, but without one they follow the imports.
-if not _typing.TYPE_CHECKING:
-    __all__ = ["erf", "exp", "expm1", "log", "log1p", "power", "sigmoid", "tanh"]
-    __all__ += ["atan2", "cos", "sin", "tan"]
-    __all__ += _core.__all__
-    publish(__name__)
+if not typing.TYPE_CHECKING:
+    __all__ = namespaces.imported_names(__name__)
+    namespaces.publish(__name__)
