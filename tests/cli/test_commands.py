@@ -29,6 +29,12 @@ def test_a_missing_model_is_named_without_a_traceback(pytfjs, line):
     assert pytfjs(line, status=1).stderr.startswith("Error: absent")
 
 
+def test_a_warning_is_one_plain_line(pytfjs):
+    tf.sequential([tf.layers.dense(units=1, input_shape=[1])]).save("other")
+    (line,) = pytfjs("convert other digits").stderr.splitlines()
+    assert line.startswith(f"{Path('digits/metadata.json')} described the model")
+
+
 def test_inspect_gives_the_facts_as_text_and_as_json(pytfjs):
     pytfjs("convert digits small --quantize uint8")
     report = json.loads(pytfjs("inspect small --json").stdout)

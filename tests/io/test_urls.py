@@ -159,6 +159,16 @@ def test_a_cache_that_cannot_be_written_is_done_without(serve, tmp_path):
     assert weight_of(serve(model_files()).url) == [1, 2]
 
 
+def test_a_user_without_a_home_can_download(serve, monkeypatch):
+    def no_home(*names, **options):
+        raise RuntimeError("Could not determine home directory.")
+
+    url = serve(model_files()).url
+    monkeypatch.delenv("PYTFJS_CACHE_DIR")
+    monkeypatch.setattr("platformdirs.user_cache_path", no_home)
+    assert weight_of(url) == [1, 2]
+
+
 def test_the_query_goes_to_each_shard_and_into_no_message(serve):
     server = serve({**model_files(), "b": None})
     with pytest.raises(tf.ModelError, match="/b: the server answered 404") as error:

@@ -99,14 +99,26 @@ class Reader:
             )
 
     def _kind(self, file: File) -> str:
+        """By its suffix, or else what the model takes."""
         kinds = {"picture": PICTURES, "sound": SOUNDS, "table": TABLES, "arrays": ARRAYS}
-        other = "text" if self.takes_text else "picture" if self.takes_pictures else "table"
-        return next((kind for kind, suffixes in kinds.items() if file.suffix in suffixes), other)
+        for kind, suffixes in kinds.items():
+            if file.suffix in suffixes:
+                return kind
+        if self.takes_text:
+            return "text"
+        return "picture" if self.takes_pictures else "table"
 
     def read(self, file: File) -> Iterable[Example | Failure]:
         """A picture is decoded now. Other files may be huge, and are read as they are iterated."""
         kind = self._kind(file)
-        examples = _reporting(file, getattr(self, f"_read_{kind}"))
+        readers = {
+            "picture": self._read_picture,
+            "sound": self._read_sound,
+            "table": self._read_table,
+            "arrays": self._read_arrays,
+            "text": self._read_text,
+        }
+        examples = _reporting(file, readers[kind])
         return list(examples) if kind == "picture" else examples
 
     def _read_picture(self, file: File) -> Iterator[Example]:
