@@ -116,6 +116,19 @@ def test_a_signature_in_the_metadata_wins_and_structured_keys_give_a_dict():
     assert {k: v.array() for k, v in model.predict([[5], [3]]).items()} == {"total": [8]}
 
 
+@pytest.mark.parametrize("names", [("sum", "gap"), ("Identity_1:0", "Identity:0")])
+def test_structured_keys_find_their_outputs_in_whatever_order_the_converter_lists_those(names):
+    graph = Graph()
+    a, b = graph.input("a", [1]), graph.input("b", [1])
+    graph.Identity(graph.Sub(a, b), name="Identity")
+    graph.Identity(graph.AddV2(a, b), name="Identity_1")
+    model = graph.load(
+        signature=signature(outputs=dict(zip(names, ["Identity_1:0", "Identity:0"], strict=True))),
+        userDefinedMetadata={"structuredOutputKeys": ["gap", "sum"]},
+    )
+    assert {k: v.array() for k, v in model.predict([[5], [3]]).items()} == {"gap": [2], "sum": [8]}
+
+
 def test_execute_runs_from_and_to_any_node():
     model = affine().load()
     assert model.execute({"scaled": [[1, 2]]}).array() == [[2, 3]]

@@ -115,6 +115,14 @@ def test_a_size_for_which_the_saved_model_would_fail_is_named():
         reloaded(lambda x: tf.slice(x, min(len(x) - 1, 1), 1), [None])
 
 
+def test_a_size_is_taken_from_the_tensor_that_has_it_for_small_inputs_too():
+    def function(x):
+        longer = tf.concat([x, x[:2]])  # by two, unless x is shorter than that
+        return longer, tf.range(0, len(longer))
+
+    assert reloaded(function, [None]).predict([7])[1].array() == [0, 1]
+
+
 def test_a_size_is_told_from_a_number_that_equals_it():
     model = reloaded(lambda x: x * len(x) + 3 + 10, [None])
     assert model.predict([1, 2]).array() == [15, 17]

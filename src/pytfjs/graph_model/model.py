@@ -22,7 +22,13 @@ from pytfjs.graph_model.plan import Plan
 from pytfjs.graph_model.program import Program
 from pytfjs.graph_model.registry import Operation, Role
 from pytfjs.graph_model.schedule import CONTROL
-from pytfjs.graph_model.signature import Inlet, Signature, TensorInfo, placeholder_info
+from pytfjs.graph_model.signature import (
+    Inlet,
+    Signature,
+    TensorInfo,
+    keys_in_order,
+    placeholder_info,
+)
 from pytfjs.graph_model.topology import Function, Nodes, Ref, reading
 from pytfjs.io import ModelArtifacts, Target, write_artifacts
 
@@ -64,16 +70,17 @@ class GraphModel:
             initializer = fields.get("modelInitializer") or {}
             setup = program.add_graph(initializer) if initializer.get("node") else None
             metadata = self.metadata or {}
-            keys = metadata.get("structuredOutputKeys")
-            self.model_structured_output_keys = None if keys is None else list(map(str, keys))
+            listed = metadata.get("structuredOutputKeys")
+            keys = None if listed is None else list(map(str, listed))
             self.model_signature = metadata.get("signature") or fields.get("signature")
         program.check_ops()
         ends = [name for name in unread if program.operation_of(self._nodes[name]).results != 0]
         self._signature = signature = Signature(self.model_signature, self._nodes, ends)
         if not signature.outputs:
             raise ModelError("the graph has no outputs")
-        if keys is not None and len(keys) < len(signature.outputs):
-            raise ModelError(f"structuredOutputKeys must name {len(signature.outputs)} outputs")
+        self.model_structured_output_keys = (
+            None if keys is None else keys_in_order(keys, signature.outputs)
+        )
         resources = self._initialize(*setup, fields.get("initializerSignature")) if setup else {}
         self._captured = {}
         for name, resource in signature.captured.items():
@@ -140,7 +147,7 @@ class GraphModel:
         """
         results = self._run(inputs, None)
         if self.model_structured_output_keys is not None:
-            return dict(zip(self.model_structured_output_keys, results, strict=False))
+            return dict(zip(self.model_structured_output_keys, results, strict=True))
         return results[0] if len(results) == 1 else results
 
     __call__ = predict

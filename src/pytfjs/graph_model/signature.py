@@ -96,6 +96,23 @@ class Signature:
         raise ValueError(f"the model takes {len(keys)} input(s), {keys}, and got {count}")
 
 
+def keys_in_order(keys: Sequence[str], outputs: Sequence[Port]) -> list[str]:
+    """The `structuredOutputKeys`, one for each output.
+
+    The converter sorts these keys, and lists the outputs in an order of chance. TF.js pairs the
+    two as they come, and so may swap results. That is left for files that give no other clue.
+    """
+    if len(keys) < len(outputs):
+        raise ModelError(f"structuredOutputKeys must name {len(outputs)} outputs")
+    if set(keys) == {port.key for port in outputs}:
+        return [port.key for port in outputs]
+    # TensorFlow numbers a function's results in the order of their sorted keys.
+    by_node = {f"Identity_{i}" if i else "Identity": key for i, key in enumerate(keys)}
+    if keys == sorted(keys) and by_node.keys() == {port.ref.node for port in outputs}:
+        return [by_node[port.ref.node] for port in outputs]
+    return list(keys[: len(outputs)])
+
+
 def placeholder_info(node: Node) -> TensorInfo:
     if not node.op.startswith("Placeholder"):
         return TensorInfo(node.name)

@@ -31,7 +31,7 @@ from pytfjs.graph_model.export.special_sizes import (
     TOLERANCE,
     relative_error,
     require_same_results,
-    special_inputs,
+    try_special_sizes,
 )
 from pytfjs.graph_model.signature import TensorInfo
 from pytfjs.models.samples import sample_inputs, with_shapes
@@ -101,11 +101,10 @@ def _with_batch_of_one(port: TensorInfo) -> TensorInfo:
 
 
 def _checked(function: Function, ports: Sequence[TensorInfo]) -> tuple[bytes, float]:
-    graph = _trace(function, ports)
-    special = special_inputs(graph, function, _for_onnx)
+    graph, uncovered = try_special_sizes(_trace(function, ports), function, _for_onnx)
     content = _translate(graph.folded(), ports).SerializeToString()
     converted = _under_onnx_runtime(content)
-    for specs in special:
+    for specs in uncovered:
         require_same_results(function, converted, specs)
     return content, _difference(converted, function, ports)
 

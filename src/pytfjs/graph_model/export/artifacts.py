@@ -14,9 +14,9 @@ from pytfjs.graph_model.export.decompositions import for_tfjs
 from pytfjs.graph_model.export.free_sizes import FreeGraph, Size
 from pytfjs.graph_model.export.fusing import fuse_products
 from pytfjs.graph_model.export.loops import LOOP_START, one_round
-from pytfjs.graph_model.export.recording import Recording
+from pytfjs.graph_model.export.recording import Recording, record
 from pytfjs.graph_model.export.sampling import trace_with_free_sizes
-from pytfjs.graph_model.export.special_sizes import require_same_results, special_inputs
+from pytfjs.graph_model.export.special_sizes import require_same_results, try_special_sizes
 from pytfjs.graph_model.export.writer import GraphWriter
 from pytfjs.graph_model.model import GraphModel
 from pytfjs.graph_model.signature import TensorInfo
@@ -37,11 +37,11 @@ def graph_artifacts(model: Any, inputs: Any = None) -> ModelArtifacts:
         function = _by_name(model, list(inputs), is_model)
 
     graph = trace_with_free_sizes(function, infos, _with_loops)
-    special = special_inputs(graph, function, _with_loops)
+    graph, uncovered = try_special_sizes(graph, function, _with_loops)
     if _can_unroll(graph):
-        graph = trace_with_free_sizes(function, infos, for_tfjs)
+        graph = FreeGraph([record(function, s.specs, for_tfjs, s.count) for s in graph.samples])
     artifacts = _write(graph.folded(), [info.name for info in infos], model)
-    for specs in special:
+    for specs in uncovered:
         require_same_results(function, GraphModel(artifacts).predict, specs)
     return artifacts
 

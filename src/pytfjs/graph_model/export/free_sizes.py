@@ -84,13 +84,27 @@ class FreeGraph:
                     sample.constants.update(zip(twin.outputs, results, strict=True))
         return FreeGraph(samples)
 
-    def holds_for(self, trace: Recording) -> bool:
-        """Whether a trace for further sizes is this graph too."""
-        if trace.wiring() != self.first.wiring():
-            return False
+    def _lines_up_with(self, trace: Recording) -> bool:
+        """Whether a trace for further sizes has the same ops, and the same fixed sizes."""
+        pairs = zip(self.first.values(), trace.values(), strict=True)
+        return trace.wiring() == self.first.wiring() and all(
+            fits(other.spec.shape, self.shape_of(value)) for value, other in pairs
+        )
+
+    def covering(self, trace: Recording) -> FreeGraph | None:
+        """This graph if it holds for that trace too, or else one with other formulas that does."""
+        if not self._lines_up_with(trace):
+            return None
+        if self._formulas_hold_for(trace):
+            return self
+        wider = FreeGraph([*self.samples, trace])
+        with contextlib.suppress(SizeError):
+            if wider._formulas.keys() >= self._formulas.keys():
+                return wider
+        return None
+
+    def _formulas_hold_for(self, trace: Recording) -> bool:
         twin = dict(zip(self.first.values(), trace.values(), strict=True))
-        if not all(fits(other.spec.shape, self.shape_of(v)) for v, other in twin.items()):
-            return False
         for place, formula in self._formulas.items():
             if isinstance(place, Value):
                 actual = np.asarray(trace.constants[twin[place]])

@@ -28,10 +28,14 @@ class Recording:
     outputs: list[Value]
     # The values that no node gives and that are no input: weights, variables and small numbers.
     constants: dict[Value, Tensor]
-    # The keys of random ops.
-    supplied: set[Value]
     # How the results nest, for `engine.trees.unflatten`.
     outline: Hashable
+    # About how many things `where` and its like were taken to find.
+    count: int
+
+    @property
+    def specs(self) -> tuple[Spec, ...]:
+        return tuple(value.spec for value in self.inputs)
 
     @property
     def finds_things(self) -> bool:
@@ -144,7 +148,6 @@ def _assumed_specs(
 def record(
     function: Callable[..., Any], specs: Sequence[Spec], rewrite: Rewrite, count: int
 ) -> Recording:
-    """`count` is about how many things `where` and its like are taken to find."""
     recorder = _Recorder(rewrite, count)
     inputs = [recorder.new_value(spec) for spec in specs]
     leaves: list[Any] = []
@@ -154,4 +157,4 @@ def record(
     nodes = live_nodes(trace.nodes, trace.results)
     used = [*(value for node in nodes for value in node.inputs), *trace.results]
     constants = {value: trace.constants[value] for value in used if value in trace.constants}
-    return Recording(inputs, nodes, trace.results, constants, set(trace.supplied), outline)
+    return Recording(inputs, nodes, trace.results, constants, outline, count)

@@ -17,7 +17,7 @@ _EXTENTS = (131, 166, 149, 200)
 # Networks that halve a picture and double it again may need sizes like these.
 _ROUND_EXTENTS = (128, 320, 192, 448)
 # About how many things `where` and its like are taken to find.
-COUNTS = (17, 42, 29, 64)
+_COUNTS = (17, 42, 29, 64)
 
 
 class _Sizes(NamedTuple):
@@ -61,7 +61,7 @@ def trace_with_free_sizes(
 ) -> FreeGraph:
     """Trace `function(*tensors)`. Raises SizeError if a free size cannot stay free."""
     *attempts, last = dict.fromkeys(
-        tuple(sizes.specs(inputs, trace) for trace in range(len(COUNTS))) for sizes in _ATTEMPTS
+        tuple(sizes.specs(inputs, trace) for trace in range(len(_COUNTS))) for sizes in _ATTEMPTS
     )
     for samples in attempts:
         try:
@@ -75,8 +75,8 @@ def trace_with_free_sizes(
 def _record_all(
     function: Callable[..., Any], samples: Sequence[Sequence[Spec]], rewrite: Rewrite
 ) -> list[Recording]:
-    first = record(function, samples[0], rewrite, COUNTS[0])
+    first = record(function, samples[0], rewrite, _COUNTS[0])
     if samples[0] == samples[1] and not first.finds_things:
         return [first]
-    others = zip(samples[1:], COUNTS[1:], strict=True)
+    others = zip(samples[1:], _COUNTS[1:], strict=True)
     return [first, *(record(function, specs, rewrite, count) for specs, count in others)]

@@ -9,18 +9,18 @@ from __future__ import annotations
 
 import math
 import warnings
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from typing import Any, TypeAlias
 
 import numpy as np
 
 from pytfjs.core.dtypes import NUMPY_DTYPES, HostArray
+from pytfjs.core.graph import Value
 from pytfjs.core.shapes import Spec
 from pytfjs.engine.convert import as_tensor
 from pytfjs.engine.trees import flatten
 from pytfjs.graph_model.export.free_sizes import Axis, FreeGraph, SizeError
 from pytfjs.graph_model.export.recording import Recording, Rewrite, record
-from pytfjs.graph_model.export.sampling import COUNTS
 
 Specs: TypeAlias = tuple[Spec, ...]
 
@@ -32,56 +32,60 @@ _MOST_TRACED_ELEMENTS = 2**28
 _MOST_COMPUTED_ELEMENTS = 2**26
 
 
-def special_inputs(graph: FreeGraph, function: Callable[..., Any], rewrite: Rewrite) -> list[Specs]:
-    """The inputs for which the function is traced to something else than `graph`."""
+def try_special_sizes(
+    graph: FreeGraph, function: Callable[..., Any], rewrite: Rewrite
+) -> tuple[FreeGraph, list[Specs]]:
+    """A graph that covers as many as it can, and the inputs that trace to something else."""
 
-    def differing_trace(specs: Specs, count: int) -> Recording | None:
+    def traced(specs: Specs, count: int) -> Recording | None:
         try:
-            trace = record(function, specs, rewrite, count)
+            return record(function, specs, rewrite, count)
         except Exception:  # the function takes no such inputs, whatever way it has to say so
             return None
-        return None if graph.holds_for(trace) else trace
 
-    usual = tuple(value.spec for value in graph.first.inputs)
-    for count in (0, 1) if graph.first.finds_things else ():
-        if differing_trace(usual, count):
-            raise ValueError(
-                f"the function does something else when it finds {count} element(s), "
-                "which a saved graph cannot"
-            )
-    special = []
-    for specs in dict.fromkeys(_candidates(graph)):
-        trace = differing_trace(specs, COUNTS[0])
-        if trace and not _is_too_small(trace, graph):
-            if max(value.spec.size for value in trace.values()) > _MOST_COMPUTED_ELEMENTS:
-                raise _differs(specs)
-            special.append(specs)
-    return special
+    usual, uncovered = graph.first, []
+    for count in (0, 1) if usual.finds_things else ():
+        if trace := traced(usual.specs, count):
+            if (wider := graph.covering(trace)) is None:
+                raise ValueError(
+                    f"the function does something else when it finds {count} element(s), "
+                    "which a saved graph cannot"
+                )
+            graph = wider
+    for specs in _candidates(graph):
+        trace = traced(specs, usual.count)
+        if trace is None or _is_too_small(trace, usual):
+            continue
+        if wider := graph.covering(trace):
+            graph = wider
+        elif max(value.spec.size for value in trace.values()) > _MOST_COMPUTED_ELEMENTS:
+            raise _differs(specs)
+        else:
+            uncovered.append(specs)
+    return graph, uncovered
 
 
-def _is_too_small(trace: Recording, graph: FreeGraph) -> bool:
+def _is_too_small(trace: Recording, usual: Recording) -> bool:
     """Whether the usual ops leave nothing of these inputs, as cropping a single pixel does."""
-    return trace.wiring() == graph.first.wiring() and any(
-        usual.spec.size and not value.spec.size
-        for usual, value in zip(graph.first.values(), trace.values(), strict=True)
-    )
+    pairs = zip(trace.values(), usual.values(), strict=False)
+    is_emptied = any(other.spec.size and not value.spec.size for value, other in pairs)
+    return is_emptied and trace.wiring() == usual.wiring()
 
 
-def _candidates(graph: FreeGraph) -> Iterator[Specs]:
+def _candidates(graph: FreeGraph) -> list[Specs]:
     inputs = graph.first.inputs
     free = graph.free_axes(inputs)
     batches = [(value, axis) for value, axis in free if axis == 0]
     extents = [(value, axis) for value, axis in free if axis > 0]
     choices: list[tuple[list[Axis], int]] = [([axis], 1) for axis in free]
     choices += [(axes, size) for axes in (batches, extents) if axes for size in _SPECIAL_SIZES]
-    for axes, size in choices:
-        specs = []
-        for value in inputs:
-            sizes = enumerate(value.spec.shape)
-            shape = tuple(size if (value, axis) in axes else usual for axis, usual in sizes)
-            specs.append(Spec(shape, value.spec.dtype))
-        if all(spec.size <= _MOST_TRACED_ELEMENTS for spec in specs):
-            yield tuple(specs)
+
+    def resized(value: Value, axes: list[Axis], size: int) -> Spec:
+        sizes = enumerate(value.spec.shape)
+        return Spec(tuple(size if (value, a) in axes else n for a, n in sizes), value.spec.dtype)
+
+    candidates = dict.fromkeys(tuple(resized(x, *choice) for x in inputs) for choice in choices)
+    return [specs for specs in candidates if max(x.size for x in specs) <= _MOST_TRACED_ELEMENTS]
 
 
 def require_same_results(
