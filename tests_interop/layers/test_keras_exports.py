@@ -62,10 +62,27 @@ def arithmetic(k, x):
     return ops(k).transpose(ops(k).reshape(ops(k).exp(-y), (-1, 3, 1)), (0, 2, 1))
 
 
+def array_ops(k, x):
+    o, padding = ops(k), [[0, 0], [1, 2], [0, 1]]
+    math = o if k is keras else tensorflow.math
+    names = ("take", "flip", "std", "var", "normalize")
+    if k is tf_keras:
+        names = ("gather", "reverse", "reduce_std", "reduce_variance", "l2_normalize")
+    take, flip, *along_axis = (getattr(o, name, None) or getattr(math, name) for name in names)
+    log_softmax = (o if k is keras else tensorflow.nn).log_softmax
+    return [
+        *(o.pad(x, padding, mode) for mode in ("constant", "reflect")),
+        take(x, [2, 0], axis=2),
+        flip(x, axis=[1]),
+        o.unstack(x, axis=2)[1],
+        *(f(x, axis=1) for f in (*along_axis, o.cumsum, o.norm, log_softmax)),
+    ]
+
+
 def activations(k, x):
     names = ["hard_sigmoid", "swish", "gelu", "selu", "softsign", "exponential", "mish"]
     names += ["silu", "hard_silu", "leaky_relu", "relu6", "log_softmax"] * (k is keras)
-    given = [*names, k.layers.LeakyReLU(0.1)]
+    given = [*names, k.layers.LeakyReLU(0.1), tensorflow.nn.softmax]
     return [k.layers.Dense(3, activation)(x) for activation in given]
 
 
@@ -81,6 +98,8 @@ def masked(*makers):
 CASES = {
     "activations": (VECTOR, activations),
     "arithmetic": (SEQUENCE, arithmetic),
+    "array ops": (SEQUENCE, array_ops),
+    "preprocess_input": ((4, 4, 3), lambda k, x: k.applications.densenet.preprocess_input(x)),
     "shared and nested": (VECTOR, shared_and_nested),
     "encoder and decoder": (SEQUENCE, encoder_decoder),
     "transformer": (TOKENS, transformer),
@@ -279,6 +298,24 @@ def test_a_stateful_sequential_carries_on_as_in_keras(export, k, tmp_path):
     ours, x = loaded(export, model, tmp_path), normal(2, *SEQUENCE)
     for _ in range(2):
         assert_close(ours.predict(x), model(x), atol=1e-5)
+
+
+@pytest.mark.parametrize("k", [tf_keras, keras], ids=["keras2", "keras3"])
+def test_inputs_and_outputs_in_dicts_come_in_the_order_of_keras(k, tmp_path):
+    z, a = k.Input([1], name="z"), k.Input([2], name="a")
+    model = k.Model({"z": z, "a": a}, {"y": k.layers.Dense(3)(z), "b": k.layers.Dense(4)(a)})
+    ours = loaded(from_keras_archive, model, tmp_path)
+    assert [x.shape for x in ours.inputs + ours.outputs] == [
+        tuple(x.shape) for x in model.inputs + model.outputs
+    ]
+
+
+def test_a_keras_2_model_with_losses_of_its_own_predicts(tmp_path):
+    x = tf_keras.Input(VECTOR)
+    model = tf_keras.Model(x, tf_keras.layers.Dense(2)(x))
+    model.add_loss(tensorflow.reduce_mean(tensorflow.square(model.output)))
+    data = normal(2, *VECTOR)
+    assert_close(loaded(from_h5, model, tmp_path).predict(data), model(data), atol=1e-5)
 
 
 def classifier(k, x):

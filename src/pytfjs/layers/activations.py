@@ -48,7 +48,14 @@ _FUNCTIONS: dict[str, Function] = {
     "tanh": lambda x: tf.tanh(x),
     "tanh_shrink": lambda x: x - tf.tanh(x),
 }
-_NAMES = {folded(name): name for name in _FUNCTIONS} | {"silu": "swish", "hardsilu": "hard_swish"}
+_SYNONYMS = {
+    "silu": "swish",
+    "hard_silu": "hard_swish",
+    # Keras 3 saves `tf.nn.softmax` and its twin under their names within TensorFlow.
+    "softmax_v2": "softmax",
+    "log_softmax_v2": "log_softmax",
+}
+_NAMES = {folded(name): _SYNONYMS.get(name, name) for name in (*_FUNCTIONS, *_SYNONYMS)}
 
 
 def is_activation(name: str) -> bool:

@@ -9,12 +9,13 @@ from weakref import WeakSet
 import numpy as np
 
 from pytfjs.core.dtypes import DType
+from pytfjs.core.locks import Lock
 from pytfjs.core.naming import missing_name
 from pytfjs.core.shapes import Spec
 from pytfjs.engine.convert import TensorLike, as_tensor
 from pytfjs.engine.state import per_thread
-from pytfjs.engine.tensor import Tensor
-from pytfjs.engine.variable import Variable
+from pytfjs.engine.tensor import Tensor, data_of
+from pytfjs.engine.variable import Variable, store_together
 from pytfjs.layers import context
 from pytfjs.layers.constraints import ConstraintLike, known_constraint
 from pytfjs.layers.initializers import InitializerLike
@@ -36,6 +37,9 @@ from pytfjs.layers.symbolic import (
     symbols_in,
 )
 from pytfjs.layers.variables import LayerVariable
+
+# Threads may meet at a layer's first call, of which only one is to make the weights.
+building = Lock()
 
 # Most attributes are of these types, and loading looks for sublayers often.
 _PLAIN_TYPES = frozenset({bool, int, float, str, type(None), LayerVariable, InputSpec})
@@ -232,7 +236,13 @@ class Layer(Configurable):
                 got = f"{first.dtype}{list(first.shape)}"
                 raise ValueError(f"layer {self.name!r} needs an input of {demand}, got {got}")
         if not self.built:
-            self.build(_shapes(inputs))
+            self._build_alone(_shapes(inputs))
+
+    def _build_alone(self, input_shape: Any) -> None:
+        with building:
+            if self.built:
+                return
+            self.build(input_shape)
             self.built = True
             if all(layer._is_settled for _, layer in self.sublayers()):
                 self._settle_weights()
@@ -296,7 +306,8 @@ class Layer(Configurable):
         return ((label, part) for label, part in self._parts() if isinstance(part, Layer))
 
     def _parts(self) -> Iterator[tuple[str, Any]]:
-        for label, value in vars(self).items():
+        # A copy, since another thread may be adding an attribute.
+        for label, value in vars(self).copy().items():
             if type(value) not in _PLAIN_TYPES:
                 yield from _held(label, value)
 
@@ -345,8 +356,7 @@ class Layer(Configurable):
         for weight, value in pairs:
             if value.spec != weight.spec:
                 raise ValueError(f"weight {weight.name!r} holds {weight.spec}, got {value.spec}")
-        for weight, value in pairs:
-            weight.store(value)
+        store_together([(weight, data_of(value)) for weight, value in pairs])
 
     @property
     def call_count(self) -> int:

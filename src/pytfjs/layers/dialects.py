@@ -9,8 +9,8 @@ import re
 from typing import Any
 
 from pytfjs.layers.base import Layer
-from pytfjs.layers.catalog.operations import operation_named
 from pytfjs.layers.initializers import Initializer
+from pytfjs.layers.keras_ops import operation_named
 from pytfjs.layers.options import Config
 from pytfjs.layers.serialization import Dialect, built_in_class, from_spec
 from pytfjs.layers.spelling import dtype_named
@@ -21,6 +21,9 @@ HIDDEN_REGULARIZER, HIDDEN_LAYER = "output_regularizer", "in_training"
 NOT_FOR_TFJS = "pytfjs>"
 
 _CLASS_NAMES = {
+    # Keras 2 lists these two beside the layers. They lead to no output, and so are left out.
+    "AddLoss": "Identity",
+    "AddMetric": "Identity",
     "BatchNormalizationV1": "BatchNormalization",
     "Functional": "Model",
     "SyncBatchNormalization": "BatchNormalization",

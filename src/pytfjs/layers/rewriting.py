@@ -117,19 +117,17 @@ class Rewriter:
 
     def _merged(self, cls: type[Layer], inputs: list[SymbolicTensor]) -> Any:
         if cls is merging.Subtract:
-            cls, inputs = (
-                merging.Add,
-                [inputs[0], *(self._new(Rescaling, x, -1) for x in inputs[1:])],
-            )
+            first, *others = inputs
+            return self._new(merging.Add, [first, *(self._new(Rescaling, x, -1) for x in others)])
         return self._new(cls, inputs)
 
     def _affine(self, x: SymbolicTensor, mean: Any, scale: Any, offset: Any, axis: Any = -1) -> Any:
         """`(x - mean) * scale + offset`, whose terms are numbers or vectors along the axis."""
+        # In the order of a batch normalization's weights, of which the last is the variance.
         terms = [np.asarray(term, np.float64).squeeze() for term in (scale, offset, mean, 1)]
         if not any(term.ndim for term in terms):
-            return self._new(
-                Rescaling, x, float(terms[0]), offset=float(terms[1] - terms[2] * terms[0])
-            )
+            scale, offset, mean, _ = map(float, terms)
+            return self._new(Rescaling, x, scale, offset=offset - mean * scale)
         axis, *others = normalize_axes(axis, x.rank)
         if others or any(term.shape not in ((), (x.shape[axis],)) for term in terms):
             return None
@@ -149,7 +147,11 @@ class Rewriter:
         return self._new(reshaping.Permute, layer(self._new(reshaping.Permute, x, swap)), swap)
 
     def _operation(self, function: str, args: list[Any], options: dict[str, Any]) -> Any:
-        x, *others = [*args, *([options.pop("other")] if "other" in options else [])]
+        x, *others = args
+        if "other" in options:
+            others.append(options.pop("other"))
+        if function == "biasadd" and not options.get("data_format", "").startswith("NC"):
+            function = "add"
         tensors = [t for t in leaves_of([x, others]) if isinstance(t, SymbolicTensor)]
         rank = tensors[0].rank
         if any(t.rank != rank or t.dtype != "float32" for t in tensors) or rank < 2:

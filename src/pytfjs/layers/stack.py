@@ -102,12 +102,12 @@ class Sequential(LayersModel):
             self._tensors = [_input_for(first, (None, *input_shape[1:]), first.dtype)]
             for layer in self._layers:
                 self._connect(layer)
-            self.built = self._is_settled = True
             self._forget_network()
+            self.built = self._is_settled = True
 
     def predict(self, x: Any, batch_size: int | None = None) -> Any:
         if not self.built:
-            self.build(as_tensor(x).shape)
+            self.build_for(as_tensor(x).shape)
         return super().predict(x, batch_size)
 
     def _connect(self, layer: Layer) -> None:

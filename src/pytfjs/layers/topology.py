@@ -85,7 +85,7 @@ def _references(tree: Any) -> list[Reference]:
 def _ends(entries: Any) -> list[Reference]:
     """One reference, or lists and dicts of them, as a flat list."""
     if isinstance(entries, dict):
-        entries = list(entries.values())
+        entries = [entries[key] for key in sorted(entries)]  # as Keras lists them
     if _is_reference(entries) or not isinstance(entries, list):
         return [Reference(entries)]
     return [reference for entry in entries for reference in _ends(entry)]

@@ -13,8 +13,8 @@ from typing import Any, Literal, TypeAlias
 import numpy as np
 
 from pytfjs.core.errors import ModelError
-from pytfjs.engine.tensor import Tensor
-from pytfjs.engine.variable import Variable
+from pytfjs.engine.tensor import Tensor, data_of
+from pytfjs.engine.variable import Variable, store_together
 from pytfjs.io import read_artifacts
 from pytfjs.train.arguments import amount, count, folded
 from pytfjs.train.callback import Callback
@@ -108,8 +108,7 @@ class EarlyStopping(Callback):
                 print(f"Stopping early after epoch {epoch + 1}")
 
     def on_train_end(self, logs: Logs[float]) -> None:
-        for weight, value in self._best_weights:
-            weight.store(value)
+        store_together([(weight, data_of(value)) for weight, value in self._best_weights])
         self._best_weights = []
 
 

@@ -12,6 +12,7 @@ import numpy as np
 
 import pytfjs as tf
 from pytfjs.core.backend import to_host
+from pytfjs.core.locks import Lock
 from pytfjs.engine.gradients import variable_gradients
 from pytfjs.engine.tensor import Tensor, data_of
 from pytfjs.train.batches import Batch, Layout
@@ -33,6 +34,8 @@ class Trainer:
         self.objective = Objective(model.output_names, compilation)
         self.layout = Layout(model.input_names, self.objective.goals)
         self._train, self._test = jit_method(self._train_step), jit_method(self._test_step)
+        # Of two threads' steps from the same weights, one would be lost.
+        self._stepping = Lock()
 
     def __reduce__(self) -> tuple[Any, ...]:
         # The copy of a model starts with None in its place, and compiles again.
@@ -52,7 +55,8 @@ class Trainer:
         # What else decides the trace: the optimizer's options, and which weights are frozen.
         flags = bytes([part.trainable for part in self._parts])
         try:
-            return self._train(self.optimizer.revision, flags, *batch)
+            with self._stepping:
+                return self._train(self.optimizer.revision, flags, *batch)
         except IndexError:
             self._check_labels(batch)
             raise
