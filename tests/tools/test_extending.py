@@ -181,3 +181,9 @@ def test_a_registered_backend_has_kernels_of_its_own_until_it_is_removed():
         tf.remove_backend("mine")
     assert (tf.get_backend(), tf.relu(1).array()) == ("cpu", 1)
     assert tf.get_kernel("Relu", "mine") is tf.get_kernel("Relu")
+
+
+def test_a_registered_gradient_of_whole_numbers_becomes_float32():
+    tf.register_kernel("Mine", scaled_square)
+    tf.register_gradient("Mine", lambda dy, x: {"x": x > 0})
+    assert tf.grad(mine)([1, -1]).dtype == "float32"

@@ -36,7 +36,7 @@ def unique(x: HostArray, *, axis: int = 0) -> tuple[HostArray, HostArray]:
 
 @host_kernel("ListDiff")
 def list_difference(x: HostArray, y: HostArray) -> tuple[HostArray, HostArray]:
-    is_kept = ~np.isin(x, y)
-    if x.dtype == np.float32 and np.isnan(y).any():
-        is_kept &= ~np.isnan(x)
+    # On the values themselves, `isin` would miss NaN, and compare every pair of strings.
+    codes = _codes(np.concatenate([x, y]))
+    is_kept = ~np.isin(codes[: x.size], codes[x.size :])
     return x[is_kept], np.flatnonzero(is_kept).astype(np.int32)

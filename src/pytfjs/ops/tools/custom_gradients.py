@@ -7,12 +7,14 @@ import inspect
 from collections.abc import Callable, Mapping
 from typing import Any, TypeVar, overload
 
+from pytfjs.core.dtypes import upcast
 from pytfjs.core.registry import BACKEND_KERNELS, KERNELS, Kernel
 from pytfjs.core.shapes import Spec
 from pytfjs.engine.convert import as_tensor
 from pytfjs.engine.dispatch import forget_kernels
 from pytfjs.engine.tape import GRADIENTS, Gradients, Rule, Thunk
 from pytfjs.engine.tensor import Tensor
+from pytfjs.ops.operands import as_type
 
 __all__ = ["get_gradient", "register_gradient", "unregister_gradient"]
 
@@ -70,10 +72,12 @@ def _checking_rule(kernel: Kernel, function: Callable[..., Any]) -> Rule:
     def thunk(name: str, given: Any, spec: Spec) -> Thunk:
         def checked() -> Tensor | None:
             slope = given() if callable(given) else given
-            tensor = None if slope is None else as_tensor(slope)
-            if tensor is not None and tensor.shape != spec.shape:
+            if slope is None:
+                return None
+            tensor = as_tensor(slope)
+            if tensor.shape != spec.shape:
                 raise ValueError(f"{prefix} gave {tensor.spec} for its input {name} of {spec}")
-            return tensor
+            return as_type(tensor, upcast(tensor.dtype, "float32"))
 
         return checked
 
