@@ -157,7 +157,15 @@ def test_family_agrees_with_numpy(family, shape):
 
 @pytest.mark.parametrize(
     ("shape", "k"),
-    [((7,), 3), ((3, 1001), 5), ((100_003,), 100), ((2, 2500), 2500), ((9001,), 600)],
+    [
+        ((7,), 3),
+        ((3, 1001), 5),
+        ((100_003,), 100),
+        ((2, 2500), 2500),
+        ((9001,), 600),
+        ((1, 900), 800),
+        ((1, 900), 9),
+    ],
 )
 def test_topk_is_a_stable_sort_with_nan_last(shape, k):
     x = normal(*shape).round(1)
@@ -172,7 +180,8 @@ def test_topk_is_a_stable_sort_with_nan_last(shape, k):
 def test_topk_keeps_the_least_int32_apart_from_padding():
     x = np.full(3001, -(2**31), np.int32)
     x[-1] += 1
-    assert tf.topk(x, 3).indices.array() == [3000, 0, 1]
+    for topk in (tf.topk, tf.jit(tf.topk)):
+        assert topk(x, 3).indices.array() == [3000, 0, 1]
 
 
 @pytest.mark.parametrize("side", ["left", "right"])
@@ -191,10 +200,10 @@ def test_many_rows_scatter_into_many_places():
 
 def test_large_ranges_agree_with_numpy():
     assert_close(
-        tf.range(2**24, 2**24 + 9000, 3, "int32"), np.arange(2**24, 2**24 + 9000, 3), rtol=0
+        tf.range(2**24, 2**24 + 90_000, 3, "int32"), np.arange(2**24, 2**24 + 90_000, 3), rtol=0
     )
-    assert_close(tf.range(-1, 2, 0.001), np.arange(-1, 2, 0.001))
-    assert tf.linspace(0.3, 0, 5001).array()[::5000] == [np.float32(0.3), 0]
+    assert_close(tf.range(-1, 2, 0.0001), np.arange(-1, 2, 0.0001))
+    assert tf.linspace(0.3, 0, 50_001).array()[::50_000] == [np.float32(0.3), 0]
 
 
 @pytest.mark.parametrize("mode", ["reflect", "symmetric"])

@@ -42,6 +42,18 @@ def test_argmax_and_argmin_skip_nan_and_take_the_first_tie(call):
     assert call(lambda x: tf.stack([x.argmax(1), x.argmin(1)]), x) == [[1, 0], [2, 0]]
 
 
+@pytest.mark.parametrize("gap", [0, np.nan])
+def test_argmax_and_argmin_of_long_rows_skip_nan_too(call, gap):
+    x = np.zeros((2, 3000))
+    x[:, [5, 70, 900, 2999]] = [[gap, 1, -1, 1], [0, -1, 1, -1]]
+    assert call(lambda x: tf.stack([x.argmax(1), x.argmin(-1)]), x) == [[70, 900], [900, 70]]
+
+
+def test_setdiff1d_matches_nan_and_strings():
+    assert tf.setdiff1d([1, np.nan, 2], [np.nan, 2]).indices.array() == [0]
+    assert tf.setdiff1d(["a", "b", "a"], ["b"]).values.array() == ["a", "a"]
+
+
 def test_integer_division_rounds_down(call):
     assert call(tf.div, np.int32([-5, -4, 3, 3]), np.int32([3, 2, 2, 3])) == [-2, -2, 1, 1]
     assert call(tf.mod, np.int32([-5, 5]), np.int32([3, -3])) == [1, -1]

@@ -26,7 +26,8 @@ def test_batch_norm_refuses_statistics_larger_than_x():
 def test_softmax_matches_numpy(shape):
     x = 5 * normal(*shape)
     weights = np.exp(x.astype(float))
-    assert_close(tf.softmax(x), weights / weights.sum(-1, keepdims=True))
+    for softmax in (tf.softmax, tf.jit(tf.softmax)):
+        assert_close(softmax(x), weights / weights.sum(-1, keepdims=True))
 
 
 def test_softmax_takes_only_the_last_axis():
@@ -48,7 +49,8 @@ def test_a_batch_norm_twin_takes_only_its_rank():
 @pytest.mark.parametrize("shape", SHAPES)
 def test_log_softmax_matches_numpy(shape):
     x = 100 * normal(*shape).astype(float)
-    assert_close(tf.log_softmax(x), x - np.logaddexp.reduce(x, -1, keepdims=True), atol=1e-4)
+    for log_softmax in (tf.log_softmax, tf.jit(tf.log_softmax)):
+        assert_close(log_softmax(x), x - np.logaddexp.reduce(x, -1, keepdims=True), atol=1e-4)
 
 
 @pytest.mark.parametrize("op", [tf.softmax, tf.log_softmax])

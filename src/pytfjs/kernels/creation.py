@@ -11,6 +11,7 @@ from pytfjs.core.dtypes import DTYPE_OF_NUMPY, NUMPY_DTYPES, DType, HostArray
 from pytfjs.core.shapes import Shape, Spec, broadcast_shapes
 from pytfjs.kernels.checks import require_dtype, require_rank
 from pytfjs.kernels.registration import host_kernel, kernel
+from pytfjs.kernels.slicing import gives_little
 from pytfjs.kernels.unary import constant
 
 
@@ -61,7 +62,7 @@ def _range_in_numpy(start: float, stop: float, step: float = 1, dtype: str = "")
     return start + step * np.arange(_count_of_range(start, stop, step))
 
 
-@kernel("Range", _range_in_numpy)
+@kernel("Range", _range_in_numpy, prefers_numpy=gives_little)
 def arange(*, start: float, stop: float, step: float = 1, dtype: DType = "float32") -> Array:
     count = _count_of_range(start, stop, step)
     if dtype == "float32":
@@ -74,7 +75,7 @@ def arange(*, start: float, stop: float, step: float = 1, dtype: DType = "float3
     return compute([count], lambda i: as_scalar(i) * int(step) + int(start))
 
 
-@kernel("LinSpace", np.linspace)
+@kernel("LinSpace", np.linspace, prefers_numpy=gives_little)
 def linspace(*, start: float, stop: float, num: int) -> Array:
     if num < 1:
         raise ValueError(f"num must be at least 1, got {num}")

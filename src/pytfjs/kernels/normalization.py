@@ -2,8 +2,11 @@
 
 from __future__ import annotations
 
+import numpy as np
+
 from pytfjs.compiler.language import Array, elementwise, fma, sqrt
 from pytfjs.compiler.transcendental import exp, log
+from pytfjs.core.dtypes import HostArray
 from pytfjs.core.shapes import broadcast_shapes
 from pytfjs.kernels.checks import require_dtype
 from pytfjs.kernels.reduction import reduced
@@ -38,13 +41,30 @@ def _exponentials(logits: Array, axis: int) -> tuple[Array, Array, Array]:
     return peak, weights, reduced("sum", weights, axis, keep_dims=True)
 
 
-@kernel("Softmax")
+def _less_peak_in_numpy(logits: HostArray, axis: int) -> HostArray:
+    shifted: HostArray = logits - np.maximum.reduce(logits, axis, keepdims=True, initial=-np.inf)
+    return shifted
+
+
+def _softmax_in_numpy(logits: HostArray, dim: int = -1) -> HostArray:
+    weights: HostArray = np.exp(_less_peak_in_numpy(logits, dim))
+    weights /= np.add.reduce(weights, dim, keepdims=True)
+    return weights
+
+
+@kernel("Softmax", _softmax_in_numpy)
 def softmax(logits: Array, *, dim: int = -1) -> Array:
     _, weights, total = _exponentials(logits, dim)
     return elementwise(lambda weight, total: weight / total, weights, total)
 
 
-@kernel("LogSoftmax")
+def _log_softmax_in_numpy(logits: HostArray, axis: int = -1) -> HostArray:
+    shifted = _less_peak_in_numpy(logits, axis)
+    shifted -= np.log(np.add.reduce(np.exp(shifted), axis, keepdims=True))
+    return shifted
+
+
+@kernel("LogSoftmax", _log_softmax_in_numpy)
 def log_softmax(logits: Array, *, axis: int = -1) -> Array:
     peak, _, total = _exponentials(logits, axis)
     return elementwise(lambda x, top, rest: x - top - rest, logits, peak, elementwise(log, total))

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import numpy as np
@@ -22,12 +22,15 @@ from pytfjs.compiler.language import (
 )
 from pytfjs.compiler.scalar import ReduceKind, identity_of
 from pytfjs.core.dtypes import DTYPE_OF_NUMPY, HostArray
-from pytfjs.core.shapes import Shape, normalize_axes, normalize_axis
+from pytfjs.core.registry import Attrs
+from pytfjs.core.shapes import Shape, Spec, normalize_axes, normalize_axis
 from pytfjs.kernels.checks import require_dtype, require_real
 from pytfjs.kernels.registration import kernel
 from pytfjs.kernels.unary import as_float
 
 Axes = int | tuple[int, ...] | None
+
+_LONG_ROW, _WORK_OF_ONE_THREAD = 2**11, 2**20
 
 
 def reduced(kind: ReduceKind, x: Array, axis: Axes, keep_dims: bool = False) -> Array:
@@ -136,11 +139,34 @@ def _position_of(kind: ReduceKind, x: Array, axis: int) -> Array:
     return reduced("min", found, axis)
 
 
-@kernel("ArgMax", lambda x, axis=0: np.fmax(x, -np.inf).argmax(axis))
+def _position_in_numpy(find: Callable[..., Any], without_nan: Callable[..., Any]) -> Any:
+    def position(x: HostArray, axis: int = 0) -> Any:
+        if x.size >= _LONG_ROW:
+            # NumPy picks a NaN if there is one, so one look at what it found can save a copy.
+            found = find(x, axis, keepdims=True)
+            if not np.isnan(np.take_along_axis(x, found, axis)).any():
+                return found.squeeze(axis)
+        return find(without_nan(x), axis)
+
+    return position
+
+
+_argmax_in_numpy = _position_in_numpy(np.ndarray.argmax, lambda x: np.fmax(x, -np.inf))
+_argmin_in_numpy = _position_in_numpy(np.ndarray.argmin, lambda x: np.fmin(x, np.inf))
+
+
+def _has_long_rows(inputs: Sequence[Spec], _outputs: Sequence[Spec], attrs: Attrs) -> bool:
+    """NumPy takes one pass over those and the definition two, which only threads make up for."""
+    shape, axis = inputs[0].shape, attrs.get("axis", 0)
+    is_contiguous = math.prod(shape[axis:]) == shape[axis]
+    return is_contiguous and shape[axis] >= _LONG_ROW and inputs[0].size <= _WORK_OF_ONE_THREAD
+
+
+@kernel("ArgMax", _argmax_in_numpy, prefers_numpy=_has_long_rows)
 def argmax(x: Array, *, axis: int = 0) -> Array:
     return _position_of("max", x, axis)
 
 
-@kernel("ArgMin", lambda x, axis=0: np.fmin(x, np.inf).argmin(axis))
+@kernel("ArgMin", _argmin_in_numpy, prefers_numpy=_has_long_rows)
 def argmin(x: Array, *, axis: int = 0) -> Array:
     return _position_of("min", x, axis)

@@ -24,7 +24,7 @@ _FEW_ELEMENTS = 2**14
 
 
 def gives_little(_inputs: Sequence[Spec], outputs: Sequence[Spec], _attrs: Attrs) -> bool:
-    """Whether picking the results out of an array of any size is too little work to compile."""
+    """Whether the results are too few to compile for, if the work does not grow with an input."""
     return all(spec.size <= _FEW_ELEMENTS for spec in outputs)
 
 

@@ -46,6 +46,7 @@ _STRETCH = 64
 _BLOCK = 16
 # Past this, packing keys for NumPy's vector sort beats its stable one.
 _LONGEST_STABLE_SORT = 512
+_LONGEST_PARTITIONED = 2**15
 
 
 class _Entries(NamedTuple):
@@ -167,10 +168,15 @@ def _key_of(value: Scalar) -> Scalar:
     return select(size > INFINITY_BITS, INT32_MIN, select(bitcast(value, "int32") < 0, -size, size))
 
 
+def _falling_keys(x: HostArray) -> HostArray:
+    """NumPy sorts upwards, with NaN last. Negating the least int32 would overflow."""
+    return -x if x.dtype == np.float32 else ~x
+
+
 def falling_order_in_numpy(x: HostArray) -> HostArray:
     """The positions along the last axis, from the greatest element on. Ties stay in order."""
     if x.size <= _LONGEST_STABLE_SORT:
-        return (-x if x.dtype == np.float32 else ~x).argsort(kind="stable")
+        return _falling_keys(x).argsort(kind="stable")
     keys = x
     if x.dtype == np.float32:
         keys = np.where(np.isnan(x), INT32_MIN, abs(x).view(np.int32) * np.where(x < 0, -1, 1))
@@ -178,18 +184,28 @@ def falling_order_in_numpy(x: HostArray) -> HostArray:
     return np.sort(~keys.astype(np.int64) << 32 | np.arange(x.shape[-1])).astype(np.int32)
 
 
-def _sorts_long_rows(inputs: Sequence[Spec], outputs: Sequence[Spec], _attrs: Attrs) -> bool:
-    return inputs[0].shape[-1] > _LONGEST_COUNTED and 16 * outputs[0].size > inputs[0].size
+def _suits_numpy(inputs: Sequence[Spec], outputs: Sequence[Spec], _attrs: Attrs) -> bool:
+    """One row that is too short to repay compiling, or much of long rows."""
+    size, length = inputs[0].size, inputs[0].shape[-1]
+    is_full_sort = length > _LONGEST_COUNTED and _BLOCK * outputs[0].size > size
+    return is_full_sort or size == length <= _LONGEST_PARTITIONED
 
 
 def _top_k_in_numpy(x: HostArray, k: int = 1, sorted: bool = True) -> tuple[HostArray, HostArray]:
     if not sorted and k == x.shape[-1]:
         return x, np.broadcast_to(np.arange(k), x.shape)
-    positions = falling_order_in_numpy(x)[..., :k]
-    return x[positions] if x.ndim == 1 else np.take_along_axis(x, positions, -1), positions
+    is_one_row = x.size == x.shape[-1]
+    if is_one_row and x.size > max(2 * k, _LONGEST_STABLE_SORT):
+        keys = _falling_keys(x.ravel())
+        candidates = np.flatnonzero(~(keys > np.partition(keys, k)[k]))
+        best = candidates[falling_order_in_numpy(x.take(candidates))[:k]]
+        positions = best.reshape(*x.shape[:-1], k)
+    else:
+        positions = falling_order_in_numpy(x)[..., :k]
+    return x.take(positions) if is_one_row else np.take_along_axis(x, positions, -1), positions
 
 
-@kernel("TopK", _top_k_in_numpy, prefers_numpy=_sorts_long_rows)
+@kernel("TopK", _top_k_in_numpy, prefers_numpy=_suits_numpy)
 def top_k(x: Array, *, k: int = 1, sorted: bool = True) -> tuple[Array, Array]:
     require_real("x", x)
     if not x.rank or not 0 <= k <= x.shape[-1]:

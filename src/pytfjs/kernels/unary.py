@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from functools import partial
 
 import numpy as np
@@ -24,11 +24,14 @@ from pytfjs.compiler.language import (
 from pytfjs.compiler.scalar import INT32_MAX, INT32_MIN
 from pytfjs.compiler.transcendental import INFINITY_BITS, at_least, at_most, magnitude_bits
 from pytfjs.core.dtypes import DType, HostArray, as_dtype
+from pytfjs.core.registry import Attrs
+from pytfjs.core.shapes import Spec
 from pytfjs.kernels.checks import require_dtype, require_real
 from pytfjs.kernels.registration import elementwise_kernel, kernel
 
 SELU_SCALE = 1.0507009873554805
 SELU_DEPTH = 1.7580993408473768  # how far below zero it levels off
+_IMAGE_ELEMENTS = 2**18
 
 
 def as_float(x: Scalar, name: str = "x") -> Scalar:
@@ -156,11 +159,16 @@ def _clip_in_numpy(x: HostArray, clip_value_min: float, clip_value_max: float) -
     low, high = float(clip_value_min), float(clip_value_max)
     if x.dtype == np.int32:
         low, high = (min(max(bound, INT32_MIN), INT32_MAX) for bound in (low, high))
-    return np.where(x < low, low, np.where(x > high, high, x))
+    return x.clip(low, high)
 
 
-@elementwise_kernel("ClipByValue", _clip_in_numpy)
-def clip_by_value(x: Scalar, *, clip_value_min: float, clip_value_max: float) -> Scalar:
+def _is_one_image(inputs: Sequence[Spec], _outputs: Sequence[Spec], _attrs: Attrs) -> bool:
+    """Threads gain little on so few, and bounds that follow the data would each be compiled."""
+    return inputs[0].dtype == "float32" and inputs[0].size <= _IMAGE_ELEMENTS
+
+
+@kernel("ClipByValue", _clip_in_numpy, prefers_numpy=_is_one_image)
+def clip_by_value(x: Array, *, clip_value_min: float, clip_value_max: float) -> Array:
     require_dtype("x", x, "float32", "int32")
     if not clip_value_min <= clip_value_max:
         raise ValueError(
@@ -168,7 +176,7 @@ def clip_by_value(x: Scalar, *, clip_value_min: float, clip_value_max: float) ->
             f"{clip_value_max}"
         )
     low, high = (cast(float(bound), x.dtype) for bound in (clip_value_min, clip_value_max))
-    return at_most(at_least(x, low), high)
+    return elementwise(lambda value: at_most(at_least(value, low), high), x)
 
 
 @elementwise_kernel("Relu", lambda x: np.maximum(x, 0))
