@@ -187,3 +187,10 @@ def test_a_registered_gradient_of_whole_numbers_becomes_float32():
     tf.register_kernel("Mine", scaled_square)
     tf.register_gradient("Mine", lambda dy, x: {"x": x > 0})
     assert tf.grad(mine)([1, -1]).dtype == "float32"
+
+
+@pytest.mark.parametrize("wrap", [lambda function: function, tf.jit])
+def test_whole_and_fractional_attributes_of_one_value_stay_apart(wrap):
+    tf.register_kernel("Mine", scaled_square)
+    both = wrap(lambda x: [mine(x, scale=2), mine(x, scale=2.0)])
+    assert [y.dtype for y in both(tf.ones([2], "int32"))] == ["int32", "float32"]

@@ -6,7 +6,7 @@ from collections.abc import Hashable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 
 from pytfjs.core.dtypes import HostArray
-from pytfjs.core.registry import Attrs, Kernel
+from pytfjs.core.registry import Attrs, Kernel, attrs_key
 from pytfjs.core.shapes import Spec
 
 
@@ -73,7 +73,7 @@ def structure_of(graph: Graph) -> Hashable:
         len(graph.inputs),
         tuple((value.number, value.spec, data.tobytes()) for value, data in graph.literals.items()),
         tuple(
-            (node.kernel, numbers(node.inputs), numbers(node.outputs), *node.attrs.items())
+            (node.kernel, numbers(node.inputs), numbers(node.outputs), attrs_key(node.attrs))
             for node in graph.nodes
         ),
         numbers(graph.outputs),

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import inspect
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Hashable, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any, TypeAlias
@@ -15,6 +15,11 @@ from pytfjs.core.shapes import Spec
 Attrs: TypeAlias = Mapping[str, Any]
 # Of a call's inputs, outputs and attributes.
 CallTest: TypeAlias = Callable[[Sequence[Spec], Sequence[Spec], Attrs], bool]
+
+
+def attrs_key(attrs: Attrs) -> tuple[Hashable, ...]:
+    """For caches. With the types, 1 differs from 1.0, which may give a result another dtype."""
+    return (*attrs.items(), *map(type, attrs.values()))
 
 
 @dataclass(eq=False)

@@ -12,7 +12,7 @@ import pytfjs.kernels  # noqa: F401  (registers the kernels)
 from pytfjs.compiler.lowering import infer_outputs
 from pytfjs.core.backend import Backend, Data, Runner, to_host
 from pytfjs.core.cache import BoundedCache
-from pytfjs.core.registry import BACKEND_KERNELS, Attrs, Kernel, find_kernel
+from pytfjs.core.registry import BACKEND_KERNELS, Attrs, Kernel, attrs_key, find_kernel
 from pytfjs.core.shapes import Spec
 from pytfjs.engine.state import backend, per_thread, selection
 from pytfjs.engine.tensor import Tensor, data_of, from_host
@@ -74,7 +74,7 @@ def execute(kernel: Kernel | str, inputs: Sequence[Tensor], attrs: Attrs) -> lis
         if type(tensor.storage) is not chosen.data_type:
             is_at_home = False
     if attrs:
-        key += attrs.items()
+        key += attrs_key(attrs)
     prepared = _prepared.get(tuple(key))
     if prepared is None:
         found = kernel_named(kernel) if isinstance(kernel, str) else kernel
@@ -106,7 +106,7 @@ def _prepare(kernel: Kernel, inputs: Sequence[Tensor], attrs: Attrs, on: Backend
 
 def infer(kernel: Kernel, inputs: tuple[Spec, ...], attrs: Attrs) -> tuple[Spec, ...] | None:
     """Check a call and give its results' specs, or None if only running it tells."""
-    key = (kernel, inputs, *attrs.items())
+    key = (kernel, inputs, attrs_key(attrs))
     known = _inferred.get(key)
     if known is None:
         with _naming(kernel):

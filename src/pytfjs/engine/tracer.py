@@ -10,7 +10,7 @@ import numpy as np
 
 from pytfjs.core.dtypes import HOST_DTYPES, HostArray
 from pytfjs.core.graph import Graph, Node, Value, live_nodes
-from pytfjs.core.registry import Attrs, Kernel
+from pytfjs.core.registry import Attrs, Kernel, attrs_key
 from pytfjs.core.shapes import Spec
 from pytfjs.engine.dispatch import dispatch, execute, infer
 from pytfjs.engine.state import per_thread
@@ -124,7 +124,7 @@ class Tracer:
             self.touched.update(tensor.id for tensor in inputs)
             return execute(kernel, inputs, attrs)
         values = tuple([self.value_of(tensor) for tensor in inputs])
-        key = (kernel, values, *attrs.items())
+        key = (kernel, values, attrs_key(attrs))
         outputs = values if kernel.name == "Identity" else self._applied.get(key)
         if outputs is None:
             results = execute(kernel, [*map(self.concrete, inputs)], attrs) if specs is None else []

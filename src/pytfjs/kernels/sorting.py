@@ -46,7 +46,7 @@ _STRETCH = 64
 _BLOCK = 16
 # Past this, packing keys for NumPy's vector sort beats its stable one.
 _LONGEST_STABLE_SORT = 512
-_LONGEST_PARTITIONED = 2**15
+_LONGEST_PARTITIONED = 2**13
 
 
 class _Entries(NamedTuple):

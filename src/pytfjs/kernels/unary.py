@@ -31,7 +31,7 @@ from pytfjs.kernels.registration import elementwise_kernel, kernel
 
 SELU_SCALE = 1.0507009873554805
 SELU_DEPTH = 1.7580993408473768  # how far below zero it levels off
-_IMAGE_ELEMENTS = 2**18
+_FEW_TO_CLIP = 2**16
 
 
 def as_float(x: Scalar, name: str = "x") -> Scalar:
@@ -162,12 +162,12 @@ def _clip_in_numpy(x: HostArray, clip_value_min: float, clip_value_max: float) -
     return x.clip(low, high)
 
 
-def _is_one_image(inputs: Sequence[Spec], _outputs: Sequence[Spec], _attrs: Attrs) -> bool:
+def _is_little_to_clip(inputs: Sequence[Spec], _outputs: Sequence[Spec], _attrs: Attrs) -> bool:
     """Threads gain little on so few, and bounds that follow the data would each be compiled."""
-    return inputs[0].dtype == "float32" and inputs[0].size <= _IMAGE_ELEMENTS
+    return inputs[0].dtype == "float32" and inputs[0].size <= _FEW_TO_CLIP
 
 
-@kernel("ClipByValue", _clip_in_numpy, prefers_numpy=_is_one_image)
+@kernel("ClipByValue", _clip_in_numpy, prefers_numpy=_is_little_to_clip)
 def clip_by_value(x: Array, *, clip_value_min: float, clip_value_max: float) -> Array:
     require_dtype("x", x, "float32", "int32")
     if not clip_value_min <= clip_value_max:
