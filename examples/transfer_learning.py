@@ -43,7 +43,7 @@ def with_new_head(base, features, classes):
         model = base.fine_tune("*", outputs=features, head=head)
         return model, list(model.weights.values())
     last = [layer for layer in base.layers if layer.weights][-1]
-    end = base.get_layer(features).output if features else last.get_input_at(-1)
+    end = base.get_layer(features).get_output_at(-1) if features else last.get_input_at(-1)
     body = tf.model(inputs=base.input, outputs=end)
     for layer in body.layers:
         # A few pictures would spoil the statistics that a batch normalisation has gathered.

@@ -165,7 +165,7 @@ def test_set_weights_changes_nothing_if_one_value_does_not_fit():
 def test_summary_lists_shapes_and_counts(capsys):
     tf.sequential([L.dense(1000, input_shape=[2], name="wide\x1b")]).summary()
     printed = capsys.readouterr().out
-    assert r"'wide\x1b (Dense)'  [None, 1000]   3,000" in printed
+    assert r"wide\x1b (Dense)  [None, 1000]   3,000" in printed
     assert "Total params: 3,000" in printed
 
 

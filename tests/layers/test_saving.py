@@ -106,6 +106,28 @@ def test_custom_classes_and_functions_load_by_name():
     assert_close(loaded.predict(x), model.predict(x))
 
 
+def test_a_function_named_like_a_built_in_activation_is_not_taken_for_it():
+    def relu(x):
+        return x + 1
+
+    files = tf.sequential([L.activation(relu, input_shape=[1])]).save({}, for_tfjs=False)
+    with pytest.raises(tf.ModelError, match="unknown activation 'custom>relu'"):
+        tf.load_layers_model(files)
+    assert tf.load_layers_model(files, custom_objects={"relu": relu}).predict([[1]]).item() == 2
+
+
+def test_an_op_as_an_activation_is_saved_for_tfjs():
+    files = tf.sequential([L.activation(tf.relu, input_shape=[1])]).save({})
+    assert tf.load_layers_model(files).layers[0].activation == "relu"
+
+
+def test_a_call_that_was_fixed_to_training_mode_stays_so():
+    x = tf.input([2, 2])
+    y = L.multi_head_attention(1, 2, dropout=1)(x, x, training=True)
+    loaded = tf.load_layers_model(tf.model(x, y).save({}, for_tfjs=False))
+    assert_close(loaded.predict(normal(1, 2, 2)), np.zeros((1, 2, 2)))
+
+
 class Block(L.Layer):
     def build(self, input_shape):
         self.stack = tf.sequential([L.dense(3, activation="tanh"), L.dense(2)])

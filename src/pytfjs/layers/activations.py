@@ -72,10 +72,13 @@ def known_activation(activation: Any) -> str | Function:
         case dict():
             return from_spec(Layer, activation)
     if isinstance(activation, str):
-        activation = reading.get().custom_objects.get(activation, activation)
+        custom = reading.get().custom_objects
+        activation = custom.get(activation) or custom.get(activation.rpartition(">")[2], activation)
     if callable(activation):
         function: Function = activation
-        return function
+        # An op such as `tf.relu` goes by its name, under which it can be saved.
+        name = getattr(function, "__name__", "")
+        return name if name in _FUNCTIONS and function is getattr(tf, name, None) else function
     if not isinstance(activation, str) or not is_activation(activation):
         raise UnknownNames([f"activation {activation!r:.80}"])
     return _NAMES[folded(activation)]

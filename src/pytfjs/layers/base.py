@@ -2,7 +2,7 @@
 
 import functools
 import inspect
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import TYPE_CHECKING, Any, ClassVar
 from weakref import WeakSet
 
@@ -305,11 +305,9 @@ class Layer(Configurable):
         """The layers that it holds, each under a label that is the same in every process."""
         return ((label, part) for label, part in self._parts() if isinstance(part, Layer))
 
-    def _parts(self) -> Iterator[tuple[str, Any]]:
+    def _parts(self) -> list[tuple[str, Any]]:
         # A copy, since another thread may be adding an attribute.
-        for label, value in vars(self).copy().items():
-            if type(value) not in _PLAIN_TYPES:
-                yield from _held(label, value)
+        return _held(vars(self).copy().items())
 
     def layers_within(self) -> Iterator["Layer"]:
         """Its sublayers, theirs, and so on."""
@@ -422,14 +420,21 @@ class SameShape(Layer):
         return input_shape
 
 
-def _held(label: str, value: Any) -> Iterator[tuple[str, Any]]:
-    """The layers and variables in an attribute, at any depth of lists, tuples and dicts."""
-    if isinstance(value, Layer | Variable):
-        yield label, value
-    elif isinstance(value, list | tuple | dict):
-        for key, item in value.items() if isinstance(value, dict) else enumerate(value):
-            if type(item) not in _PLAIN_TYPES:
-                yield from _held(f"{label}_{key}", item)
+_CONTAINERS, _PARTS = (list, tuple, dict), (Layer, Variable)
+
+
+def _held(items: Iterable[tuple[Any, Any]], prefix: str = "") -> list[tuple[str, Any]]:
+    """The layers and variables among named values, at any depth of lists, tuples and dicts."""
+    found: list[tuple[str, Any]] = []
+    for key, value in items:
+        if type(value) in _PLAIN_TYPES:
+            continue
+        if isinstance(value, _CONTAINERS):
+            inner = value.items() if isinstance(value, dict) else enumerate(value)
+            found += _held(inner, f"{prefix}{key}_")
+        elif isinstance(value, _PARTS):
+            found.append((f"{prefix}{key}", value))
+    return found
 
 
 @functools.lru_cache(maxsize=512)

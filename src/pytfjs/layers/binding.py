@@ -26,7 +26,10 @@ _OTHER_STATE = re.compile(r"(^|/)_?(optimizer|metrics|seed_generator)/(.*/)?vars
 
 
 def bind_weights(model: LayersModel, stored: Mapping[str, HostArray], strict: bool) -> Found:
-    """Unless it is `strict`, weights that the file lacks start from their initializers."""
+    """Unless it is `strict`, weights that the file lacks start from their initializers.
+
+    Gives each weight's name in the file, in the model's order.
+    """
     named = list(model.named_weights())
     found = {weight: name for name, weight in named if name in stored}
     is_exact = len(found) == len(set(found.values())) == len(stored)
@@ -51,7 +54,7 @@ def bind_weights(model: LayersModel, stored: Mapping[str, HostArray], strict: bo
     if unset:
         initialize(unset)
         warnings.warn(f"{problems[0]}, so these start from their initializers", stacklevel=4)
-    return found
+    return {weight: found.get(weight, name) for name, weight in named}
 
 
 def initialize(weights: Iterable[LayerVariable]) -> None:

@@ -51,8 +51,7 @@ def layers_model_from(
         raise ModelError(f"{artifacts.name}: this is no layers model; {loader} reads it")
     with _as_model_error(artifacts.name):
         model = _read_topology(artifacts.topology, custom_objects or {})
-        found = bind_weights(model, artifacts.weights, strict)
-        model.load_training(artifacts, {w: found.get(w, w.name) for w in model.weights})
+        model.load_training(artifacts, bind_weights(model, artifacts.weights, strict))
     model.metadata = artifacts.fields.get("userDefinedMetadata")
     model.side_files = dict(artifacts.side_files)
     return model

@@ -68,7 +68,9 @@ class LayersModel(Layer, Trainable):
         return {"name": self.name, **write_graph(self.network)}
 
     def __getstate__(self) -> dict[str, Any]:
-        return {k: v for k, v in super().__getstate__().items() if k != "_predictor"}
+        state = Layer.__getstate__(self) | {"_cached_trainer": None}
+        state.pop("_predictor", None)
+        return state
 
     def __repr__(self) -> str:
         return f"<{type(self).__name__} {self.name!r} of {len(self.layers)} layers>"

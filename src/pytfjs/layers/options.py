@@ -33,6 +33,8 @@ class Field(NamedTuple):
 
     @property
     def admits_none(self) -> bool:
+        if self.default is None:
+            return True
         hint = get_args(self.hint)[0] if get_origin(self.hint) is Annotated else self.hint
         return hint is Any or isinstance(hint, str) or NoneType in get_args(hint)
 
@@ -48,6 +50,7 @@ class Configurable:
 
     class_name: ClassVar[str]
     fields: ClassVar[dict[str, Field]] = {}
+    _required: ClassVar[list[str]] = []
 
     def __init_subclass__(cls) -> None:
         cls.class_name = vars(cls).get("class_name", cls.__name__)
@@ -56,9 +59,10 @@ class Configurable:
             for name, field in getattr(base, "fields", {}).items():
                 hints.setdefault(name, field.hint)
         cls.fields = {n: Field(hint, getattr(cls, n, REQUIRED)) for n, hint in hints.items()}
+        cls._required = [name for name, field in cls.fields.items() if field.default is REQUIRED]
 
     def __init__(self, *positional: Any, **options: Any) -> None:
-        required = [name for name, field in self.fields.items() if field.default is REQUIRED]
+        required = self._required
         by_position = dict(zip(required, positional, strict=False))
         if len(positional) > len(required) or not options.keys().isdisjoint(by_position):
             raise TypeError(f"{self.class_name}: only {required} can be given by position, once")
@@ -76,6 +80,8 @@ class Configurable:
             twin = snake_case(name)
             hint = f"in Python it is {twin}" if twin in self.fields else f"it has {[*self.fields]}"
             raise TypeError(f"{self.class_name} has no option {name!r}: {hint}")
+        if value is self.fields[name].default:
+            return value
         try:
             return conform(value, self.fields[name].hint)
         except Unfit as unfit:
@@ -89,12 +95,16 @@ class Configurable:
     @classmethod
     def from_config(cls, config: Mapping[str, Any]) -> Self:
         """The inverse of `get_config`. Files also hold keys that only their writer has use for."""
-        own = inspect.signature(cls).parameters if cls._has_own_constructor() else {}
-        options = {name: value for name, value in config.items() if name in own}
-        for name, field in cls.fields.items():
-            is_given = name in config and (config[name] is not None or field.admits_none)
-            if is_given and (not own or any(p.kind is p.VAR_KEYWORD for p in own.values())):
-                options[name] = config[name]
+        options = {
+            name: config[name]
+            for name, field in cls.fields.items()
+            if name in config and (config[name] is not None or field.admits_none)
+        }
+        if cls._has_own_constructor():
+            own = inspect.signature(cls).parameters
+            if not any(parameter.kind is parameter.VAR_KEYWORD for parameter in own.values()):
+                options = {}
+            options |= {name: value for name, value in config.items() if name in own}
         return cls(**options)
 
     @classmethod
@@ -121,7 +131,8 @@ def to_json(value: Any) -> Any:
         return {key: to_json(item) for key, item in value.items()}
     if isinstance(value, Tensor | np.ndarray | np.generic):
         return np.asarray(value).tolist()
-    return getattr(value, "__name__", "function") if callable(value) else value
+    # In the form of Keras's `package>name`, so that no built-in function is taken for it.
+    return f"custom>{getattr(value, '__name__', 'function')}" if callable(value) else value
 
 
 class Unfit(Exception):

@@ -95,7 +95,8 @@ def _arguments(node: Any, layer: Layer) -> tuple[Sequence[Any], dict[str, Any]]:
     if isinstance(node, dict):
         args, kwargs = _decoded(node.get("args", [])), _decoded(node.get("kwargs", {}))
         # Keras 3 records the default of `training`, and overrides it whenever the model runs.
-        if not layer.is_model or kwargs.get("training"):
+        is_overridden = not layer.is_model or kwargs.get("training")
+        if is_overridden and not node.get("as_called"):
             kwargs.pop("training", None)
     else:
         # Keras 2 and TF.js list the first argument's tensors, each with all other arguments.
@@ -232,4 +233,5 @@ def _if_symbolic(argument: Any) -> Any:
 def _encoded(node: Node, places: Mapping[SymbolicTensor, list[Any]]) -> Any:
     if has_plain_form(node):
         return [[*places[x], to_json(node.kwargs)] for x in node.inputs]
-    return to_json(replaced({"args": node.args, "kwargs": node.kwargs}, places.__getitem__))
+    call = {"args": node.args, "kwargs": node.kwargs, "as_called": True}
+    return to_json(replaced(call, places.__getitem__))

@@ -7,6 +7,7 @@ import sys
 from datetime import timedelta
 from time import perf_counter
 
+from pytfjs.io.printing import printable
 from pytfjs.train.logs import Logs, Tally
 
 _BAR_WIDTH = 20
@@ -61,5 +62,4 @@ class Progress:
 
 
 def formatted(logs: Logs[float]) -> str:
-    # Outputs' names come from files, and must not be able to steer a terminal.
-    return "  ".join(f"{repr(name)[1:-1]}={value:.4g}" for name, value in logs.items())
+    return "  ".join(f"{printable(name)}={value:.4g}" for name, value in logs.items())

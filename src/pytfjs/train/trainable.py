@@ -67,6 +67,9 @@ class Trainable:
             raise missing_name(type(self).__name__, name, ["stop_training"])
         super().__setattr__(name, value)
 
+    def __getstate__(self) -> dict[str, Any]:
+        return vars(self) | {"_cached_trainer": None}
+
     # What a subclass defines
 
     @property

@@ -37,10 +37,6 @@ class Trainer:
         # Of two threads' steps from the same weights, one would be lost.
         self._stepping = Lock()
 
-    def __reduce__(self) -> tuple[Any, ...]:
-        # The copy of a model starts with None in its place, and compiles again.
-        return type(None), ()
-
     @cached_property
     def _parts(self) -> Sequence[Any]:
         return self.model.freezable_parts()
