@@ -105,6 +105,7 @@ def products(x):
     return [
         tf.einsum("bij,bKj,K->ib", x, x, normal(3)),
         tf.einsum("...ij->j", x),
+        tf.einsum("...ij,...kj->...ik", x, normal(1, 2, 4)),
         tf.matmul(x[:, None], normal(2, 4, 2)),
         tf.matmul(x, x, transpose_a=True),
         tf.run_kernel("Softmax", {"logits": x}, {"dim": 1}),

@@ -126,6 +126,21 @@ def test_tensor_arrays_carry_rows_through_a_loop():
     assert_close(model.predict(normal(9, 2))[0], normal(9, 2) ** 2)
 
 
+def test_a_loop_reads_what_it_wrote_through_another_handle_of_the_array():
+    graph = Graph()
+    array = graph.TensorArrayV3(10, dtype="DT_FLOAT")
+    ones = graph.TensorArrayScatterV3(array, np.arange(10), np.ones(10), f"{array}:1")
+
+    def body(i, flow, reader, writer):
+        doubled = graph.Mul(graph.TensorArrayReadV3(reader, graph.Sub(i, 1), flow), 2.0)
+        return [graph.AddV2(i, 1), graph.TensorArrayWriteV3(writer, i, doubled, flow)]
+
+    _, flow = frame_loop(
+        graph, "f", [1, ones], [array, array], lambda i, *_: graph.Less(i, 10), body
+    )
+    assert graph.load(graph.TensorArrayReadV3(array, 9, flow)).predict([]).item() == 2**9
+
+
 def recurrent():
     """state = state @ w + row, for each row of x."""
     graph = Graph()

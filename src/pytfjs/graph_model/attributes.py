@@ -12,6 +12,9 @@ from pytfjs.kernels.tensorflow_ops_fields import Type
 # A size is None where it is free, and the whole shape is None if even the rank is.
 PartialShape: TypeAlias = tuple[int | None, ...] | None
 
+# A node, as JSON.
+NodeDef: TypeAlias = dict[str, Any]
+
 # TensorFlow's types by name and number, and what TF.js narrows them to.
 _TYPES: tuple[tuple[str, int, str], ...] = (
     ("DT_FLOAT", 1, "float32"),
@@ -108,7 +111,7 @@ def encode_attribute(value: Any) -> dict[str, Any]:
     return {"list": {kind: [item[kind] for item in items] for kind in (items[0] if items else ())}}
 
 
-def constant_node(name: str, values: HostArray) -> dict[str, Any]:
+def constant_node(name: str, values: HostArray) -> NodeDef:
     """The values themselves go among the weights, under the same name."""
     dtype = TYPE_NAMES[DTYPE_OF_NUMPY[values.dtype]]
     tensor = {"dtype": dtype, "tensorShape": encode_shape(values.shape)}

@@ -87,10 +87,8 @@ class CountedLoop:
                 continue
             if term.node.op != "Less" or term.inputs[0] not in test.arguments:
                 return None
-            counter, limit = (
-                test.arguments.index(term.inputs[0]),
-                _limit(term.inputs[1], test, body),
-            )
+            counter = test.arguments.index(term.inputs[0])
+            limit = _limit(term.inputs[1], test, body)
             if limit is None or counter in limits or not _counts_up(counter, body):
                 return None
             limits[counter] = limit
@@ -102,6 +100,9 @@ class CountedLoop:
             (values[counter], values[limit] if isinstance(limit, int) else limit)
             for counter, limit in self._limits.items()
         ]
+        arrays = [value for value in values if isinstance(value, TensorArray)]
+        if len(set(arrays)) < len(arrays):
+            return 0  # a round may read through one handle what an earlier wrote through the other
         if not self._is_possible or not all(_is_number(x) for pair in pairs for x in pair):
             return 0
         count = min(int(limit) - int(counter) for counter, limit in pairs)

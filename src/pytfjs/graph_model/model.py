@@ -7,8 +7,6 @@ from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from typing import TYPE_CHECKING, Any, NamedTuple
 
-import numpy as np
-
 from pytfjs.core.backend import to_host
 from pytfjs.core.cache import BoundedCache
 from pytfjs.core.errors import ModelError
@@ -26,6 +24,7 @@ from pytfjs.graph_model.signature import (
     Inlet,
     Signature,
     TensorInfo,
+    as_list_of_inputs,
     keys_in_order,
     placeholder_info,
 )
@@ -161,11 +160,13 @@ class GraphModel:
         return results[0] if len(results) == 1 else results
 
     def _run(self, inputs: Any, outputs: tuple[str, ...] | None) -> list[Tensor]:
+        # The inputs' names, or else their number.
         names: tuple[str, ...] | int
+        values: Sequence[Any]
         if isinstance(inputs, dict):
             names, values = tuple(inputs), list(inputs.values())
         else:
-            values = inputs if self._is_list_of_inputs(inputs) else [inputs]
+            values = as_list_of_inputs(inputs, len(self._signature.inputs))
             names = len(values)
         route = self._routes.get((names, outputs)) or self._find_route(names, outputs)
         arguments = [inlet(value) for inlet, value in zip(route.inlets, values, strict=True)]
@@ -179,16 +180,6 @@ class GraphModel:
             raise ModelError(
                 f"{self.artifacts.name}: with input {', '.join(shapes) or 'none'}: {error}"
             ) from error.__cause__
-
-    def _is_list_of_inputs(self, inputs: Any) -> bool:
-        """A model with one input also takes that input's values as nested lists."""
-        if not isinstance(inputs, list | tuple):
-            return False
-        return (
-            not inputs
-            or len(self._signature.inputs) != 1
-            or isinstance(inputs[0], Tensor | np.ndarray)
-        )
 
     def _find_route(self, names: tuple[str, ...] | int, outputs: tuple[str, ...] | None) -> _Route:
         if self._is_disposed:

@@ -2,10 +2,9 @@
 
 from __future__ import annotations
 
-import itertools
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -17,7 +16,14 @@ from pytfjs.engine.state import per_thread
 from pytfjs.engine.tensor import Tensor
 from pytfjs.graph_model.interpreter import Interpreter, Values, is_small
 from pytfjs.graph_model.registry import DEAD, Role
-from pytfjs.graph_model.schedule import CONTROL, Schedule, Step, with_constants
+from pytfjs.graph_model.schedule import (
+    CONTROL,
+    Schedule,
+    Step,
+    first_compiled,
+    is_compiled,
+    with_constants,
+)
 from pytfjs.graph_model.topology import Ref
 
 # So few ops on small tensors, such as a loop's counter, take less time than a compiled call.
@@ -77,10 +83,10 @@ def _is_weight(step: Step) -> bool:
 class _Stage:
     """A phase with its compiled form. Being two objects, they form no cycle to hold the weights."""
 
-    def __init__(self, phase: _Phase, steps: list[Step], is_compiled: bool) -> None:
+    def __init__(self, phase: _Phase, steps: list[Step], compiles: bool) -> None:
         self.takes, self.gives, self._call = phase.takes, phase.gives, phase.call
-        self.compiled = jit(phase.call) if is_compiled else None
-        self._by_value = phase.read_as_values() if is_compiled else []
+        self.compiled = jit(phase.call) if compiles else None
+        self._by_value = phase.read_as_values() if compiles else []
         work = [step.operation.role for step in steps if not step.is_constant]
         self.is_brief = len(work) <= _FEW_STEPS and Role.HEAVY not in work
 
@@ -95,36 +101,52 @@ class _Stage:
         values.update(zip(self.gives, results, strict=True))
 
 
+def _stages_of(interpreter: Interpreter) -> list[_Stage]:
+    schedule = interpreter.schedule
+    # The values that a later phase, or the caller, reads.
+    later = set(schedule.results)
+    phases: dict[int, list[Step]] = {}
+    for step in schedule.steps:
+        if not step.is_constant:
+            phases.setdefault(step.phase, []).append(step)
+        elif not later.isdisjoint(step.outputs):
+            phases.setdefault(first_compiled(step.phase), []).append(step)
+    stages = []
+    for number, steps in sorted(phases.items(), reverse=True):
+        phase = _Phase(interpreter, steps, later)
+        stages.append(_Stage(phase, steps, is_compiled(number)))
+        later.update(phase.takes)
+    return stages[::-1]
+
+
+class _Whole(NamedTuple):
+    """Most models are one compiled stage, which gets the caller's arrays without a copy."""
+
+    compiled: Callable[..., list[Any]]
+    # Positions among the plan's arguments, and among the stage's results.
+    takes: list[int]
+    gives: list[int]
+
+
+def _as_whole(stages: list[_Stage], schedule: Schedule, arguments: Sequence[Ref]) -> _Whole | None:
+    if len(stages) != 1 or set(stages[0].gives) != set(schedule.results):
+        return None
+    stage, may_be_dead = stages[0], any(schedule.source(r).may_be_dead for r in schedule.results)
+    if stage.compiled is None or may_be_dead or (stage.is_brief and schedule.is_nested):
+        return None
+    positions = {ref: position for position, ref in enumerate(arguments)}
+    takes = [positions[ref] for ref in stage.takes]
+    return _Whole(stage.compiled, takes, [stage.gives.index(ref) for ref in schedule.results])
+
+
 class Plan:
     """A function of a graph, ready to call."""
 
     def __init__(self, schedule: Schedule, arguments: Sequence[Ref]) -> None:
         self.schedule, self.arguments = schedule, arguments
         self._interpreter = Interpreter(schedule)
-        returned = set(schedule.results)
-
-        def phase_of(step: Step) -> int:
-            return step.phase | step.is_constant
-
-        own = [s for s in schedule.steps if not (s.is_constant and returned.isdisjoint(s.outputs))]
-        groups = itertools.groupby(sorted(own, key=phase_of), phase_of)
-        phases = [(phase, list(steps)) for phase, steps in groups]
-        self._stages: list[_Stage] = []
-        later = set(returned)
-        for number, steps in reversed(phases):
-            phase = _Phase(self._interpreter, steps, later)
-            self._stages.append(_Stage(phase, steps, is_compiled=number % 2 == 1))
-            later.update(phase.takes)
-        self._stages.reverse()
-        # Most models are one compiled stage, which gets the caller's arrays without a copy.
-        self._whole = None
-        if len(self._stages) == 1 and returned == set(self._stages[0].gives):
-            stage, sources = self._stages[0], map(schedule.source, returned)
-            is_slower = stage.is_brief and schedule.is_nested
-            if stage.compiled and not is_slower and not any(s.may_be_dead for s in sources):
-                positions = {ref: position for position, ref in enumerate(arguments)}
-                takes = [positions[ref] for ref in stage.takes]
-                self._whole = stage.compiled, takes, list(map(stage.gives.index, schedule.results))
+        self._stages = _stages_of(self._interpreter)
+        self._whole = _as_whole(self._stages, schedule, arguments)
 
     def __call__(self, arguments: Sequence[Any]) -> list[Any]:
         if self._whole is not None:

@@ -51,11 +51,14 @@ class Program:
             if name not in self._definitions:
                 raise ModelError(f"{node} calls the function {name!r}, which the library lacks")
             if name not in self._functions:
-                with reading(f"function {name!r}".__str__):
-                    function = self._functions[name] = parse_function(self._definitions[name])
-                self._add(function.nodes)
-                pending += _calls(function.nodes.values())
+                pending += _calls(self._add_function(name).nodes.values())
         return nodes, [name for name in unread if name not in looped]
+
+    def _add_function(self, name: str) -> Function:
+        with reading(lambda: f"function {name!r}"):
+            function = self._functions[name] = parse_function(self._definitions[name])
+        self._add(function.nodes)
+        return function
 
     def _add(self, nodes: Nodes) -> set[str]:
         limits.check("nodes", len(self._graph_of) + len(nodes), "the number of nodes")
@@ -84,7 +87,7 @@ class Program:
         operation = self._operations.get(node)
         if operation is None:
             bind = REGISTERED.get(node.op) or BUILT_IN[node.op]
-            with reading(node.__str__):
+            with reading(lambda: str(node)):
                 operation = self._operations[node] = bind(node, self)
         return operation
 
@@ -105,7 +108,8 @@ class Program:
         return [nodes[origin_of(ref, nodes).node] for ref in node.inputs]
 
     def plan(self, function: Function, fixed: Mapping[str, Operation]) -> Plan:
-        return Plan(Schedule(function, self.operation_of, fixed, False), function.arguments)
+        schedule = Schedule(function, self.operation_of, fixed, is_nested=False)
+        return Plan(schedule, function.arguments)
 
     def plan_call(self, caller: Node, function: Function, constants: Mapping[str, Node]) -> Plan:
         """Plan a function for a node. `constants` are the Const nodes that some arguments are."""
@@ -117,7 +121,7 @@ class Program:
             try:
                 limits.check("nesting", len(self._callers), "the depth of loops and calls")
                 fixed = {name: self.operation_of(node) for name, node in constants.items()}
-                schedule = Schedule(function, self.operation_of, fixed, True)
+                schedule = Schedule(function, self.operation_of, fixed, is_nested=True)
                 self._called[key] = Plan(schedule, function.arguments)
             finally:
                 self._callers.pop()

@@ -24,6 +24,15 @@ _FORWARDING = (Role.FORWARD, Role.BRANCH)
 _IN_PYTHON = (Role.HOST, Role.DYNAMIC)
 
 
+def is_compiled(phase: int) -> bool:
+    return phase % 2 == 1
+
+
+def first_compiled(phase: int) -> int:
+    """This phase if it is a compiled one, or else the next."""
+    return phase if is_compiled(phase) else phase + 1
+
+
 @dataclass(eq=False, slots=True)
 class Step:
     node: Node
@@ -144,7 +153,7 @@ class Schedule:
         step.phase = max([self.source(ref).phase for ref in step.inputs + step.after], default=0)
         if step.is_constant:
             return
-        compiled = step.phase | 1
+        compiled = first_compiled(step.phase)
         read = [self.source(step.inputs[position]) for position in step.operation.readers]
         varying = [ref for ref in step.inputs if self.source(ref).is_varying]
         # What lists and branches read by value are indices and predicates, which are no sizes.
@@ -155,7 +164,7 @@ class Schedule:
             role is not Role.HEAVY and any((compiled, ref) not in self._taken for ref in varying)
         )
         if step.is_varying or step.is_opaque or not all(source.is_known for source in read):
-            step.phase += step.phase % 2
+            step.phase += is_compiled(step.phase)
         else:
             step.phase = compiled
             self._taken.update((compiled, ref) for ref in varying)

@@ -122,6 +122,23 @@ def placeholder_info(node: Node) -> TensorInfo:
     return TensorInfo(node.name, shape, dtype)
 
 
+def as_list_of_inputs(inputs: Any, count: int) -> Sequence[Any]:
+    """A model with one input also takes that input's values as nested lists."""
+    is_list = isinstance(inputs, list | tuple) and (
+        count != 1 or not inputs or isinstance(inputs[0], Tensor | np.ndarray)
+    )
+    values: Sequence[Any] = inputs if is_list else [inputs]
+    return values
+
+
+def check_shape(info: TensorInfo, shape: Sequence[int]) -> None:
+    if info.shape is not None and not fits(shape, info.shape):
+        hint = "; add a batch axis in front" if fits((1, *shape), info.shape) else ""
+        raise ValueError(
+            f"input {info.name!r} must have shape {list(info.shape)}, got {list(shape)}{hint}"
+        )
+
+
 class Inlet:
     """Checks and converts what a caller gives for one input."""
 
@@ -133,16 +150,11 @@ class Inlet:
         is_ready = type(value) is np.ndarray or type(value) is Tensor
         if is_ready and (value.shape, value.dtype) == self._accepted:
             return value
-        name, shape = self._info.name, self._info.shape
         try:
             value = self._converted(value)
         except (TypeError, ValueError) as error:
-            raise type(error)(f"input {name!r}: {error}") from None
-        if shape is not None and not fits(value.shape, shape):
-            hint = "; add a batch axis in front" if fits((1, *value.shape), shape) else ""
-            raise ValueError(
-                f"input {name!r} must have shape {list(shape)}, got {list(value.shape)}{hint}"
-            )
+            raise type(error)(f"input {self._info.name!r}: {error}") from None
+        check_shape(self._info, value.shape)
         self._accepted = value.shape, value.dtype
         return value
 

@@ -97,6 +97,7 @@ def parse_nodes(definitions: Any, arguments: Iterable[str] = ()) -> Nodes:
     if not isinstance(definitions, list):
         raise ModelError("a graph needs a list of nodes")
     nodes = {name: Node(name, "Placeholder") for name in arguments}
+    # For messages: the name of the node that is being read, or its number until that is known.
     name: Any = None
     with reading(lambda: f"node {name!r}"):
         for name, definition in enumerate(definitions):

@@ -7,15 +7,12 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
-import numpy as np
-
 from pytfjs.backends.tensorflow import eager
 from pytfjs.backends.tensorflow.session import Session
 from pytfjs.backends.tensorflow.values import as_array, as_result
 from pytfjs.core.dtypes import HostArray
 from pytfjs.core.errors import BackendError, ModelError
-from pytfjs.engine.tensor import Tensor
-from pytfjs.graph_model.attributes import fits
+from pytfjs.graph_model.signature import as_list_of_inputs, check_shape
 from pytfjs.saved_model.signatures import (
     SavedTensorInfo,
     SignatureDef,
@@ -85,10 +82,7 @@ class SavedModel:
             if set(inputs) != set(names):
                 raise ValueError(f"the model takes the inputs {names}, and got {list(inputs)}")
             return [inputs[name] for name in names]
-        is_several = isinstance(inputs, list | tuple) and (
-            len(names) != 1 or any(isinstance(item, Tensor | np.ndarray) for item in inputs)
-        )
-        values: Sequence[Any] = inputs if is_several else [inputs]
+        values = as_list_of_inputs(inputs, len(names))
         if len(values) != len(names):
             raise ValueError(f"the model takes {len(names)} input(s), {names}, got {len(values)}")
         return values
@@ -116,8 +110,5 @@ def _checked(info: SavedTensorInfo, value: Any) -> HostArray:
     except (TypeError, ValueError) as error:
         raise type(error)(f"input {info.name!r}: {error}") from None
     # A session does not check its inputs' shapes, and some kernels abort on a wrong one.
-    if info.shape is not None and not fits(array.shape, info.shape):
-        raise ValueError(
-            f"input {info.name!r} must have shape {list(info.shape)}, got {list(array.shape)}"
-        )
+    check_shape(info, array.shape)
     return array

@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import NamedTuple
 
+from pytfjs.backends.tensorflow.definitions import decode_shape
 from pytfjs.backends.tensorflow.handles import NUMPY_TYPES, type_name
 from pytfjs.backends.tensorflow.wire import Message
 from pytfjs.core.dtypes import as_dtype
@@ -16,6 +17,13 @@ from pytfjs.graph_model.signature import TensorInfo
 FILE_NAME = "saved_model.pb"
 # TensorFlow lists the ops that set a model up among its signatures.
 _INTERNAL = "__saved_model_"
+
+# The numbers of the fields, a line for each message.
+_META_GRAPHS = 2  # SavedModel
+_META_INFO, _SIGNATURES = 1, 5  # MetaGraphDef
+_TAGS = 4  # MetaInfoDef
+_INPUTS, _OUTPUTS = 1, 2  # SignatureDef
+_NAME, _DTYPE, _SHAPE = 1, 2, 3  # TensorInfo
 
 
 @dataclass(frozen=True)
@@ -56,7 +64,7 @@ def get_meta_graphs_from_saved_model(path: str | os.PathLike[str]) -> list[MetaG
     """
     file = folder_of(path) / FILE_NAME
     try:
-        graphs = [_meta_graph(graph) for graph in Message(file.read_bytes()).messages(2)]
+        graphs = [_meta_graph(graph) for graph in Message(file.read_bytes()).messages(_META_GRAPHS)]
     except ValueError as error:
         raise ModelError(f"{file} is damaged: {error}") from None
     if not graphs:
@@ -66,11 +74,11 @@ def get_meta_graphs_from_saved_model(path: str | os.PathLike[str]) -> list[MetaG
 
 def _meta_graph(graph: Message) -> MetaGraph:
     signatures = {
-        name: SignatureDef(_infos(signature.mapping(1)), _infos(signature.mapping(2)))
-        for name, signature in graph.mapping(5).items()
+        name: SignatureDef(_infos(signature.mapping(_INPUTS)), _infos(signature.mapping(_OUTPUTS)))
+        for name, signature in graph.mapping(_SIGNATURES).items()
         if not name.startswith(_INTERNAL)
     }
-    return MetaGraph(graph.message(1).texts(4), signatures)
+    return MetaGraph(graph.message(_META_INFO).texts(_TAGS), signatures)
 
 
 def _infos(entries: dict[str, Message]) -> list[SavedTensorInfo]:
@@ -78,12 +86,11 @@ def _infos(entries: dict[str, Message]) -> list[SavedTensorInfo]:
 
 
 def _info(key: str, entry: Message) -> SavedTensorInfo:
-    type, shape = type_name(entry.integer(2)), entry.message(3)
-    sizes = (axis.integer(1) for axis in shape.messages(2))
+    type = type_name(entry.integer(_DTYPE))
     return SavedTensorInfo(
         name=key,
-        shape=None if shape.integer(3) else tuple(None if size < 0 else size for size in sizes),
+        shape=decode_shape(entry.message(_SHAPE)),
         dtype=as_dtype(NUMPY_TYPES[type]) if type in NUMPY_TYPES else None,
         tensorflow_dtype=type,
-        graph_name=entry.text(1),
+        graph_name=entry.text(_NAME),
     )

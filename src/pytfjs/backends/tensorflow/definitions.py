@@ -20,6 +20,14 @@ EncodedAttrs: TypeAlias = tuple[tuple[bytes, bytes], ...]
 # For each of an op's parameters: its place among the flat inputs, a slice if it is a list.
 Groups: TypeAlias = Sequence[int | slice]
 
+# The numbers of the fields, a line for each message.
+_INPUT_ARGS, _ATTRS = 2, 4  # OpDef
+_NAME, _TYPE, _TYPE_ATTR, _NUMBER_ATTR, _TYPE_LIST_ATTR = 1, 3, 4, 5, 6  # ArgDef
+_ATTR_NAME, _ATTR_TYPE = 1, 2  # AttrDef
+_LIST = 1  # AttrValue
+_DIMS, _UNKNOWN_RANK = 2, 3  # TensorShapeProto
+_SIZE = 1  # Dim
+
 
 class Parameter(NamedTuple):
     name: str
@@ -60,7 +68,7 @@ class Definition(NamedTuple):
         try:
             if kind == item_kind:
                 return field(number, convert(value))
-            return field(1, b"".join(field(number, convert(item)) for item in value))
+            return field(_LIST, b"".join(field(number, convert(item)) for item in value))
         except (TypeError, ValueError, KeyError, OverflowError):
             raise TypeError(
                 f"{self.name}: {name!r} must be of type {kind}, got {value!r}"
@@ -84,14 +92,15 @@ def definition_of(op: str) -> Definition:
         raise ValueError(f"TensorFlow has no op {op!r}") from None
     parameters = [
         Parameter(
-            name=arg.text(1),
-            type=type_name(arg.integer(3)) if arg.integer(3) else "",
-            type_attr=arg.text(4),
-            is_list=bool(arg.text(5) or arg.text(6)),
+            name=arg.text(_NAME),
+            type=type_name(arg.integer(_TYPE)) if arg.integer(_TYPE) else "",
+            type_attr=arg.text(_TYPE_ATTR),
+            is_list=bool(arg.text(_NUMBER_ATTR) or arg.text(_TYPE_LIST_ATTR)),
         )
-        for arg in op_def.messages(2)
+        for arg in op_def.messages(_INPUT_ARGS)
     ]
-    return Definition(op, parameters, {a.text(1): a.text(2) for a in op_def.messages(4)})
+    attr_types = {attr.text(_ATTR_NAME): attr.text(_ATTR_TYPE) for attr in op_def.messages(_ATTRS)}
+    return Definition(op, parameters, attr_types)
 
 
 def type_named(value: Any) -> str:
@@ -105,10 +114,15 @@ def _int64(value: Any) -> int:
     return int(np.int64(operator.index(value)))
 
 
-def _shape(sizes: Sequence[int | None] | None) -> bytes:
+def _encode_shape(sizes: Sequence[int | None] | None) -> bytes:
     if sizes is None:
-        return field(3, True)
-    return b"".join(field(2, field(1, -1 if size is None else _int64(size))) for size in sizes)
+        return field(_UNKNOWN_RANK, True)
+    return b"".join(field(_DIMS, field(_SIZE, -1 if n is None else _int64(n))) for n in sizes)
+
+
+def decode_shape(shape: Message) -> tuple[int | None, ...] | None:
+    sizes = (dim.integer(_SIZE) for dim in shape.messages(_DIMS))
+    return None if shape.integer(_UNKNOWN_RANK) else tuple(None if n < 0 else n for n in sizes)
 
 
 def _float32(value: Any) -> float:
@@ -123,7 +137,7 @@ _KINDS: dict[str, tuple[int, Callable[[Any], int | float | bytes]]] = {
     "float": (4, _float32),
     "bool": (5, lambda flag: {False: 0, True: 1}[flag]),
     "type": (6, lambda value: TYPE_CODES[type_named(value)]),
-    "shape": (7, _shape),
+    "shape": (7, _encode_shape),
 }
 
 

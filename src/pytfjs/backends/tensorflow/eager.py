@@ -19,6 +19,9 @@ from pytfjs.core.processors import thread_count
 
 # TensorFlow keeps a kernel for every op with new attributes, and never drops one by itself.
 MAX_KERNELS = 4096
+# The numbers of the fields of a ConfigProto, and of a map's entry.
+_DEVICE_COUNT, _THREADS_WITHIN_OPS, _THREADS_ACROSS_OPS = 1, 2, 5
+_KEY, _VALUE = 1, 2
 
 _kernels: set[int] = set()
 _starting = Lock()
@@ -26,8 +29,9 @@ _starting = Lock()
 
 def config() -> bytes:
     """A ConfigProto: our number of threads, and no GPU, whose kernels do not check indices."""
-    no_gpu = field(1, field(1, b"GPU") + field(2, 0))
-    return no_gpu + field(2, thread_count()) + field(5, thread_count())
+    no_gpu = field(_DEVICE_COUNT, field(_KEY, b"GPU") + field(_VALUE, 0))
+    threads = thread_count()
+    return no_gpu + field(_THREADS_WITHIN_OPS, threads) + field(_THREADS_ACROSS_OPS, threads)
 
 
 def start() -> None:

@@ -92,7 +92,9 @@ def translate(
     if kernel.name in COMPOSITES and kernel.name not in RULES:
         return [COMPOSITES[kernel.name](partial(_translate_named, script), *inputs, **attrs)]
     specs = [*(x.known_spec for x in inputs), *(outputs or ())]
-    for spec in specs[:1] + specs[2:] if kernel.name in COUNTING else specs:  # weights may be empty
+    if kernel.name in COUNTING:
+        del specs[1]  # the weights may be empty
+    for spec in specs:
         if not spec.size:
             raise NoTensorFlowOp("some of TensorFlow's kernels abort on an empty tensor")
         if len(spec.shape) > _MAX_RANK and kernel.name not in _ANY_RANK:

@@ -56,8 +56,10 @@ def export(
 ) -> tuple[bytes, float]:
     """The ONNX file's content, and how far its outputs are from the model's."""
     names = [port.name for port in model.inputs]
-    for name in constants.keys() - set(names):
-        raise ValueError(f"there is a constant for input {name!r}, but the inputs are {names}")
+    if unknown := [name for name in constants if name not in names]:
+        raise ValueError(
+            f"there is a constant for input {unknown[0]!r}, but the inputs are {names}"
+        )
     everything = with_shapes(model.inputs, shapes)
     ports = [port for port in everything if port.name not in constants]
     for port in ports:
@@ -153,10 +155,11 @@ def _translate(graph: FreeGraph, ports: Sequence[TensorInfo]) -> onnx.ModelProto
     g.edges.update(
         {value: Edge(port.name) for value, port in zip(first.inputs, ports, strict=True)}
     )
-    for g.position, node in enumerate(first.nodes):
+    for position, node in enumerate(first.nodes):
+        g.position = position
         add = RULES[node.kernel.name]
         wanted = node.attrs.keys() & inspect.signature(add).parameters.keys()
-        attrs = {name: graph.attribute(g.position, name) for name in wanted}
+        attrs = {name: graph.attribute(position, name) for name in wanted}
         results = add(g, *(_edge_of(g, value) for value in node.inputs), **attrs)
         listed = [results] if isinstance(results, Edge) else results
         g.edges.update(zip(node.outputs, listed, strict=True))

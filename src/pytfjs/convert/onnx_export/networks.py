@@ -8,6 +8,7 @@ from pytfjs.convert.onnx_export.builder import Builder, Edge, rule, transposed
 from pytfjs.core.graph import Node
 from pytfjs.core.shapes import Shape
 from pytfjs.graph_model.export.free_sizes import SizeError
+from pytfjs.graph_model.export.windows import overhang
 from pytfjs.kernels.windows import Layout, Window, slide
 
 
@@ -28,13 +29,6 @@ def _window(node: Node, image: Shape, size: Any) -> Window:
     return slide(image, size, attrs["strides"], pad, attrs.get("dilations", 1), rounding)
 
 
-def _overhang(window: Window, image: Shape) -> list[int]:
-    """How far the last window reaches past each axis's end; negative if it stops short of it."""
-    last = [size - 1 for size in window.output], [size - 1 for size in window.size]
-    ends: Any = window.source(*last)  # type: ignore[arg-type]
-    return [end + 1 - size for end, size in zip(ends, image, strict=True)]
-
-
 def _sliding(g: Builder, x: Edge, size: Any) -> dict[str, Any]:
     """The attributes that say where ONNX's convolutions and pools put their windows."""
     image = _layout(g.node).ordered(g.node.inputs[0].spec.shape)[1:-1]
@@ -48,7 +42,7 @@ def _sliding(g: Builder, x: Edge, size: Any) -> dict[str, Any]:
     # What the last window needs depends on what the stride leaves over of a free size.
     extras = range(max(window.strides) if is_free else 1)
     images = [tuple(extent + extra for extent in image) for extra in extras]
-    overhangs = [_overhang(_window(g.node, other, size), other) for other in images]
+    overhangs = [overhang(_window(g.node, other, size), other) for other in images]
     after = [max(0, *column) for column in zip(*overhangs, strict=True)]
     return attrs | {"pads": [*window.before, *after]}
 
@@ -80,12 +74,12 @@ def transposed_convolution(g: Builder, dy: Edge, filter: Edge) -> Edge:
     def geometry(node: Node) -> dict[str, Any]:
         image = _layout(node).ordered(node.outputs[0].spec.shape)[1:-1]
         window = _window(node, image, filter.shape[:-2])
-        overhang = _overhang(window, image)
+        extras = overhang(window, image)
         return {
             "strides": window.strides,
             "dilations": window.dilations,
-            "pads": [*window.before, *(max(extra, 0) for extra in overhang)],
-            "output_padding": [max(-extra, 0) for extra in overhang],
+            "pads": [*window.before, *(max(extra, 0) for extra in extras)],
+            "output_padding": [max(-extra, 0) for extra in extras],
         }
 
     attrs, *others = g.in_each_trace(geometry)

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import math
 from collections.abc import Callable, Sequence
 from functools import partial
 from typing import Any, TypeVar
@@ -14,11 +13,11 @@ from pytfjs.core.shapes import broadcast_shapes, normalize_axis
 from pytfjs.engine.dispatch import dispatch, execute, infer, run
 from pytfjs.engine.tensor import Tensor
 from pytfjs.graph_model.export import windows
+from pytfjs.graph_model.export.einsum import as_products
 from pytfjs.graph_model.export.loops import unroll
 from pytfjs.graph_model.export.recording import is_stand_in
 from pytfjs.graph_model.export.spelling import NOISES
 from pytfjs.kernels.composite import COMPOSITES
-from pytfjs.kernels.einsum import parse
 from pytfjs.kernels.slicing import selection, strided_subscript
 from pytfjs.kernels.tensorflow_ops import OP_OF_KERNEL
 from pytfjs.kernels.tensorflow_ops_dtypes import widening
@@ -30,6 +29,7 @@ _INT32 = np.iinfo(np.int32)
 
 # Each takes a kernel's inputs and all its attributes, and gives None to keep the kernel as it is.
 _RULES: dict[str, Callable[..., Tensor | Sequence[Tensor] | None]] = {
+    "Einsum": as_products,
     "Scan": unroll,
     **windows.RULES,
 }
@@ -240,37 +240,6 @@ def _matmul(a: Tensor, b: Tensor, **transposes: bool) -> Tensor | None:
     batch = broadcast_shapes(*batches)
     a, b = (run("BroadcastTo", x, shape=batch + x.shape[-2:]) for x in (a, b))
     return run("BatchMatMul", a, b, **transposes)
-
-
-@_rule("Einsum")
-def _einsum(*tensors: Tensor, equation: str) -> Tensor:
-    """As matrix products: TF.js's Einsum multiplies out all terms, and takes few equations."""
-    parsed = parse(equation, tuple(x.shape for x in tensors))
-    if any(len(set(letters)) < len(letters) for letters in parsed.inputs):
-        raise ValueError(f"einsum {equation!r} cannot be saved, since it takes a diagonal")
-    letters, y = parsed.inputs[0], tensors[0]
-    for position in range(1, len(tensors)):
-        others, x = parsed.inputs[position], tensors[position]
-        later = parsed.output + "".join(parsed.inputs[position + 1 :])
-        batch = [c for c in letters if c in others and c in later]
-        summed = [c for c in letters if c in others and c not in later]
-        left, right = (
-            [c for c in a if c not in b] for a, b in [(letters, others), (others, letters)]
-        )
-        sizes = dict(zip(letters + others, y.shape + x.shape, strict=True))
-        a, b = _grouped(y, letters, batch, left, summed), _grouped(x, others, batch, summed, right)
-        letters = "".join(batch + left + right)
-        y = tf.reshape(run("BatchMatMul", a, b), [sizes[c] for c in letters])
-    if spare := tuple(axis for axis, c in enumerate(letters) if c not in parsed.output):
-        y, letters = run("Sum", y, axis=spare), "".join(c for c in letters if c in parsed.output)
-    return _transposed(y, [letters.index(c) for c in parsed.output])
-
-
-def _grouped(x: Tensor, letters: str, *groups: list[str]) -> Tensor:
-    """One axis for each group of letters."""
-    sizes = dict(zip(letters, x.shape, strict=True))
-    ordered = _transposed(x, [letters.index(c) for group in groups for c in group])
-    return tf.reshape(ordered, [math.prod(sizes[c] for c in group) for group in groups])
 
 
 def _transposed(x: Tensor, order: list[int]) -> Tensor:

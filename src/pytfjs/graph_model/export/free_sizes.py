@@ -177,7 +177,7 @@ class FreeGraph:
         near = self.free_axes(nodes[position].inputs if position < len(nodes) else ())
         axes = [*near, *(axis for axis, made in self._axes.values() if made < position)]
         nearest = axes[:_AXES_IN_PRODUCTS]
-        products = [(axis,) for axis in axes]
+        products: list[tuple[Axis, ...]] = [(axis,) for axis in axes]
         products += [*itertools.combinations(nearest, 2), *itertools.combinations(nearest, 3)]
         found = []
         for product in products:

@@ -12,6 +12,7 @@ from pytfjs.engine.convert import as_tensor
 from pytfjs.engine.dispatch import dispatch, run, run_many
 from pytfjs.engine.tensor import Tensor
 from pytfjs.engine.tracer import replay_graph
+from pytfjs.graph_model.attributes import NodeDef
 
 
 def unroll(
@@ -69,7 +70,7 @@ def one_round(
 
 
 def extract_function(
-    name: str, nodes: dict[str, dict[str, Any]], arguments: Sequence[str], results: Sequence[str]
+    name: str, nodes: dict[str, NodeDef], arguments: Sequence[str], results: Sequence[str]
 ) -> tuple[dict[str, Any], list[str]]:
     """Move the nodes that depend on the arguments into a function.
 
@@ -93,7 +94,7 @@ def extract_function(
 
 
 def function_definition(
-    name: str, arguments: Sequence[str], nodes: list[dict[str, Any]], results: Sequence[str]
+    name: str, arguments: Sequence[str], nodes: list[NodeDef], results: Sequence[str]
 ) -> dict[str, Any]:
     # TF.js can return only one result of each node.
     copies = [

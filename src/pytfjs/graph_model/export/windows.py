@@ -38,12 +38,18 @@ def _is_padded_alike(window: Window, attrs: dict[str, Any]) -> bool:
     return attrs["pad"] == "valid" or (attrs["pad"] == "same" and not shifts)
 
 
+def overhang(window: Window, image: Shape) -> list[int]:
+    """How far the last window reaches past each axis's end; negative if it stops short of it."""
+    return [
+        (places - 1) * stride + (taps - 1) * dilation + 1 - before - extent
+        for extent, taps, stride, dilation, before, places in zip(image, *window, strict=True)
+    ]
+
+
 def _padded(x: Tensor, window: Window, value: float = 0) -> Tensor:
     """So that a 'valid' window takes the same places."""
-    pairs = []
-    for extent, taps, stride, dilation, before, places in zip(x.shape[1:-1], *window, strict=True):
-        reach = (places - 1) * stride + (taps - 1) * dilation + 1
-        pairs.append((before, max(reach - before - extent, 0)))
+    after = (max(extra, 0) for extra in overhang(window, x.shape[1:-1]))
+    pairs = zip(window.before, after, strict=True)
     return run("PadV2", x, paddings=(_WHOLE, *pairs, _WHOLE), constant_value=value)
 
 

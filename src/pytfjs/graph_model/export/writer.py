@@ -5,7 +5,7 @@ from __future__ import annotations
 import itertools
 import re
 from collections.abc import Hashable, Sequence
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -14,6 +14,7 @@ from pytfjs.core.graph import Node, Value
 from pytfjs.graph_model.attributes import (
     TYPE_NAMES,
     FunctionName,
+    NodeDef,
     constant_node,
     encode_attribute,
     encode_shape,
@@ -29,14 +30,24 @@ from pytfjs.graph_model.export.spelling import as_tfjs_op
 from pytfjs.kernels.tensorflow_ops_fields import Type
 
 
+class _Loop(NamedTuple):
+    name: str
+    # The body's arguments: the number of the round, and the variables.
+    step: str
+    variables: list[str]
+    # The edges that give the variables' first values, and the number of rounds.
+    starts: list[str]
+    steps: str
+
+
 class GraphWriter:
     def __init__(self, graph: FreeGraph) -> None:
         self._graph = graph
-        self.nodes: dict[str, dict[str, Any]] = {}
+        self.nodes: dict[str, NodeDef] = {}
         self.weights: dict[str, HostArray] = {}
         self.functions: list[dict[str, Any]] = []
-        # By the number of the round: a loop's name, arguments, first values and steps.
-        self._loops: dict[Value, tuple[str, list[str], list[str], str]] = {}
+        # By the value that is the number of the round.
+        self._loops: dict[Value, _Loop] = {}
         self._read = {v for node in graph.first.nodes for v in node.inputs} | {*graph.first.outputs}
         self._names: dict[Value, str] = {}
         self._counter = itertools.count()
@@ -73,9 +84,8 @@ class GraphWriter:
 
     def _add(self, op: str, inputs: Sequence[str], attrs: dict[str, Any], name: str = "") -> str:
         # Other characters mean something in an edge, and JavaScript reorders keys that are numbers.
-        name = (
-            re.sub(r"[^\w./]|^(?=\d)", "_", name, flags=re.ASCII) or f"{op}_{next(self._counter)}"
-        )
+        name = re.sub(r"[^\w./]|^(?=\d)", "_", name, flags=re.ASCII)
+        name = name or f"{op}_{next(self._counter)}"
         while name in self.nodes:
             name += "_"
         attr = {key: encode_attribute(value) for key, value in attrs.items()}
@@ -87,6 +97,7 @@ class GraphWriter:
         op, operands, attrs = calls[0]
         if any((call.op, call.attrs) != (op, attrs) for call in calls):
             raise SizeError(f"the attributes of {op} depend on a free size")
+        # A lone free size needs no formula.
         if op == "Reshape" and (shape := self._graph.shape_of(node.outputs[0])).count(None) == 1:
             operands[1] = np.array([-1 if size is None else size for size in shape], np.int32)
             calls = calls[:1]
@@ -107,30 +118,32 @@ class GraphWriter:
         self._names.update(zip(node.outputs, arguments, strict=True))
         starts = [self._name_of(value, position) for value in node.inputs[: node.attrs["count"]]]
         steps = self._numbers(self._graph.attribute(position, "steps"), "int32")
-        self._loops[node.outputs[0]] = name, arguments, starts, steps
+        self._loops[node.outputs[0]] = _Loop(name, arguments[0], arguments[1:], starts, steps)
 
     def _end_loop(self, node: Node, position: int) -> None:
-        name, (step, *carried), starts, steps = self._loops[node.inputs[0]]
-        zero, one, limit = self._numbers(0, "int32"), self._numbers(1, "int32"), f"{name}/steps"
+        loop = self._loops[node.inputs[0]]
         updates = [self._name_of(value, position) for value in node.inputs[1:]]
-        used = [
-            i for i, y in enumerate(node.outputs) if i < node.attrs["carries"] or y in self._read
-        ]
-        for unused in {*range(len(updates))} - {*used}:
-            del self.nodes[updates[unused]]
-        arguments = [*(carried[i] for i in used), step, limit]
-        nexts = [*(updates[i] for i in used), self._add("AddV2", [step, one], {}), limit]
-        body, captured = extract_function(f"{name}_body", self.nodes, arguments, nexts)
-        test = {"name": f"{name}/test", "op": "Less", "input": [step, limit]}
+        kept = []
+        for place, result in enumerate(node.outputs):
+            if place < node.attrs["carries"] or result in self._read:
+                kept.append(place)
+            else:
+                del self.nodes[updates[place]]  # it gathers rows that nothing reads
+
+        limit = f"{loop.name}/steps"
+        next_step = self._add("AddV2", [loop.step, self._numbers(1, "int32")], {})
+        arguments = [*(loop.variables[place] for place in kept), loop.step, limit]
+        results = [*(updates[place] for place in kept), next_step, limit]
+        starts = [*(loop.starts[place] for place in kept), self._numbers(0, "int32"), loop.steps]
+        names = {part: f"{loop.name}_{part}" for part in ("cond", "body")}
+        body, captured = extract_function(names["body"], self.nodes, arguments, results)
+        test: NodeDef = {"name": f"{loop.name}/test", "op": "Less", "input": [loop.step, limit]}
         every = [argument["name"] for argument in body["signature"]["inputArg"]]
-        self.functions += [
-            body,
-            function_definition(f"{name}_cond", every, [test], [f"{name}/test"]),
-        ]
-        parts = {part: FunctionName(f"{name}_{part}") for part in ("cond", "body")}
-        firsts = [*(starts[i] for i in used), zero, steps, *captured]
-        loop = self._add("StatelessWhile", firsts, parts)
-        self._names.update((node.outputs[i], f"{loop}:{place}") for place, i in enumerate(used))
+        self.functions += [body, function_definition(names["cond"], every, [test], [test["name"]])]
+
+        attrs = {part: FunctionName(name) for part, name in names.items()}
+        name = self._add("StatelessWhile", [*starts, *captured], attrs)
+        self._names.update((node.outputs[place], f"{name}:{i}") for i, place in enumerate(kept))
 
     def _name_of(self, value: Value, position: int) -> str:
         if value not in self._names:

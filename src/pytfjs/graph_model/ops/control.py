@@ -91,6 +91,7 @@ def _operation(function: Any, results: int, *callees: _Callee) -> Operation:
 
 
 def _holds(condition: Tensor) -> bool:
+    """As in TensorFlow, a tensor of several values holds whatever they are."""
     return bool(condition) if condition.size == 1 else condition.size > 0
 
 

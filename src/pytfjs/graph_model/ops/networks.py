@@ -73,9 +73,8 @@ def _finish(node: Node, name: str) -> tuple[Callable[..., Tensor], int]:
             return lambda y, alpha: run("Prelu", y, _per_channel(alpha, y, channels_first)), 1
         case "fusedbatchnorm":
             epsilon = float(node.attrs.get("epsilon", 0.0001))
-            return lambda *inputs: batch_norm(*inputs, epsilon=epsilon, data_format=data_format)[
-                0
-            ], 4
+            normalize = functools.partial(batch_norm, epsilon=epsilon, data_format=data_format)
+            return lambda *inputs: normalize(*inputs)[0], 4
         case "leakyrelu":
             alpha = float(node.attrs.get("leakyrelu_alpha", 0.2))
             return functools.partial(run, "LeakyRelu", alpha=alpha), 0
