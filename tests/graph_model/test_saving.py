@@ -79,6 +79,7 @@ def test_what_a_graph_cannot_hold_is_refused_before_anything_is_written(
     ("function", "shape"),
     [
         (lambda x: x if x.shape[0] == 1 else x - tf.mean(x, 0), "[1, 166, 149]"),
+        (lambda x: x * x.max().item() if len(x) == 1 else x, "[1, 166, 149]"),
         (lambda x: x / max(x.shape[0] - 1, 0.5), "[1, 166, 149]"),
         (lambda x: x * (2 if len(x) == 32 else 3), "[32, 166, 149]"),
         (lambda x: tf.squeeze(tf.sum(x, [1, 2])), "[1, 166, 149]"),

@@ -15,6 +15,7 @@ from typing import Any, TypeAlias
 import numpy as np
 
 from pytfjs.core.dtypes import NUMPY_DTYPES, HostArray
+from pytfjs.core.errors import TracingError
 from pytfjs.core.graph import Value
 from pytfjs.core.shapes import Spec
 from pytfjs.engine.convert import as_tensor
@@ -40,6 +41,8 @@ def try_special_sizes(
     def traced(specs: Specs, count: int) -> Recording | None:
         try:
             return record(function, specs, rewrite, count)
+        except TracingError as error:  # only a branch for these sizes reads values
+            raise _differs(specs) from error
         except Exception:  # the function takes no such inputs, whatever way it has to say so
             return None
 
