@@ -33,6 +33,13 @@ def test_a_network_learns_exclusive_or():
     assert model.predict(x).numpy().round().ravel().tolist() == y
 
 
+def test_a_step_is_traced_once():
+    traced = []
+    model = line(1, "adam", lambda y_true, y_pred: traced.append(y_pred) or y_pred)
+    losses(model, batch_size=1)
+    assert len(traced) == 1
+
+
 def test_an_epochs_loss_weighs_a_short_last_batch_by_its_rows():
     assert_close(losses(line(), batch_size=3, epochs=2), [7.5, 7.5])
 
@@ -238,7 +245,7 @@ def test_ctrl_c_at_any_moment_leaves_whole_steps():
     # The gradient of every weight is -1, so that each counts the steps.
     model = tf.sequential([L.dense(1, input_shape=[1], kernel_initializer="zeros")])
     model.compile(tf.train.momentum(1, 0), lambda y_true, y_pred: -y_pred)
-    model.train_on_batch([[1]], [0])
+    losses(model, [[1]], [0])
     before = signal.signal(signal.SIGALRM, signal.default_int_handler)
     gc.disable()  # a finaliser of some other test's garbage would swallow the interrupt
     try:

@@ -39,7 +39,7 @@ from pytfjs.layers.symbolic import (
 from pytfjs.layers.variables import LayerVariable
 
 # Threads may meet at a layer's first call, of which only one is to make the weights.
-building = Lock()
+_building = Lock()
 
 # Most attributes are of these types, and loading looks for sublayers often.
 _PLAIN_TYPES = frozenset({bool, int, float, str, type(None), LayerVariable, InputSpec})
@@ -239,7 +239,7 @@ class Layer(Configurable):
             self._build_alone(_shapes(inputs))
 
     def _build_alone(self, input_shape: Any) -> None:
-        with building:
+        with _building:
             if self.built:
                 return
             self.build(input_shape)

@@ -11,6 +11,7 @@ from typing import NamedTuple, TypeAlias
 from pytfjs.core.dtypes import NUMPY_DTYPES, HostArray
 from pytfjs.core.shapes import Shape
 from pytfjs.engine.tensor import from_host
+from pytfjs.engine.variable import Variable
 from pytfjs.io.bounds import limits
 from pytfjs.layers.base import Layer
 from pytfjs.layers.model import LayersModel
@@ -25,7 +26,9 @@ _LAYER_LISTS = ("layers", "operations", "layer_checkpoint_dependencies")
 _OTHER_STATE = re.compile(r"(^|/)_?(optimizer|metrics|seed_generator)/(.*/)?vars/\d+$")
 
 
-def bind_weights(model: LayersModel, stored: Mapping[str, HostArray], strict: bool) -> Found:
+def bind_weights(
+    model: LayersModel, stored: Mapping[str, HostArray], strict: bool
+) -> dict[Variable, str]:
     """Unless it is `strict`, weights that the file lacks start from their initializers.
 
     Gives each weight's name in the file, in the model's order.

@@ -22,11 +22,12 @@ _masks: dict[int, Tensor] = {}
 
 @contextmanager
 def setting(variable: ContextVar[Any], value: object) -> Iterator[None]:
-    token = variable.set(value)
+    before = variable.get()
     try:
+        variable.set(value)
         yield
     finally:
-        variable.reset(token)
+        variable.set(before)
 
 
 def mask_of(x: object) -> Tensor | None:

@@ -117,7 +117,7 @@ class KerasDialect(CommonDialect):
         if name == "UpSampling2D":
             config["as_in_keras"] = self.version >= (2, 3)  # which came with TensorFlow 2
         if name == "Bidirectional":
-            for key in {"layer", "backward_layer"} & {k for k in config if config[k]}:
+            for key in filter(config.get, ("layer", "backward_layer")):
                 config[key] = _one_direction(config[key])
         self.refuse(name, [key for key in _UNSUPPORTED if config.get(key)])
         return name, config
@@ -141,11 +141,8 @@ class Keras3Dialect(KerasDialect):
             built_in_class(Layer, name) and not config.keys().isdisjoint(("dtype", "target_shape"))
         )
         if not is_layer and operation_named(name):
-            return "Operation", {
-                "name": config.pop("name", ""),
-                "function": name,
-                "arguments": config,
-            }
+            label = config.pop("name", "")
+            return "Operation", {"name": label, "function": name, "arguments": config}
         name, config = super().built_in(name, config)
         for key in ("activation", "recurrent_activation"):
             if config.get(key) == "hard_sigmoid":

@@ -65,7 +65,7 @@ def _normalize(x: Tensor, axis: Any = -1, order: float = 2, epsilon: float = 1e-
     return x / tf.maximum(tf.norm(x, order, axis, True), epsilon)
 
 
-def _pad(x: Tensor, paddings: Any, mode: str = "constant", constant_values: float = 0) -> Tensor:
+def _pad(x: Tensor, paddings: Any, mode: Any = "constant", constant_values: float = 0) -> Tensor:
     if mode.lower() == "constant":
         return tf.pad(x, paddings, constant_values)
     return tf.mirror_pad(x, paddings, mode.lower())

@@ -92,19 +92,15 @@ def _lacking_in_layer(layer: Layer) -> Iterator[str]:
     if not is_built_in(layer) or layer.is_model:
         return
     if layer.class_name not in CLASSES:
-        yield (
-            f"the operation {layer.function}" if isinstance(layer, Operation) else layer.class_name
-        )
+        name = layer.class_name
+        yield f"the operation {layer.function}" if isinstance(layer, Operation) else name
         return
     for option in ("activation", "recurrent_activation"):
         if (activation := getattr(layer, option, "linear")) not in ACTIVATIONS:
             yield f"the activation {getattr(activation, '__name__', activation)}"
     if ignored := _ignored_option(layer):
         yield f"{layer.class_name} with {ignored}"
-    if (
-        isinstance(layer, Bidirectional | TimeDistributed | cells.StackedRNNCells)
-        or type(layer) is RNN
-    ):
+    if type(layer) in (Bidirectional, TimeDistributed, RNN, cells.StackedRNNCells):
         for _, part in layer.sublayers():
             yield from _lacking_in_layer(part)
 
@@ -128,49 +124,51 @@ def _ignored_option(layer: Layer) -> str | None:
             return "Keras's bilinear sampling"
         case Resizing(as_in_keras=True) | CenterCrop(as_in_keras=True):
             return "Keras's sampling"
-        case Bidirectional() if _direction_free(layer.layer) != _direction_free(
-            layer.backward_layer
-        ):
+        case Bidirectional() if not _differ_only_in_direction(layer.layer, layer.backward_layer):
             return "a different backward_layer"
         case Spatial(rank=1) | Resizing() | CenterCrop() | convolution.SeparableConv2D():
             return "channels_first" if has_channels_first else None
     return None
 
 
-def _direction_free(layer: RNN) -> object:
-    return layer.class_name, layer.get_config() | {"name": "", "go_backwards": False}
+def _differ_only_in_direction(a: RNN, b: RNN) -> bool:
+    ignored = {"name": "", "go_backwards": False}
+    return a.class_name == b.class_name and a.get_config() | ignored == b.get_config() | ignored
 
 
 def lacking_masks(network: Network) -> Iterator[str]:
     """TF.js garbles a mask that is merged or leaves a model, and reuses one that has ended."""
     if not network.has_masks:
         return
+    # The tensors whose masks reach a layer in TF.js as they do here.
     intact: set[SymbolicTensor] = set()
-    readers = [(x, node.layer) for node in network.nodes for x in node.inputs]
-    seen_at_padding = {
-        *network.outputs,
-        *(x for x, by in readers if not isinstance(by, TakesStates)),
-    }
+    # Those whose padding steps matter, since a recurrent layer would only skip them.
+    seen_at_padding = set(network.outputs)
+    for node in network.nodes:
+        if not isinstance(node.layer, TakesStates):
+            seen_at_padding.update(node.inputs)
     for node in network.nodes:
         layer, x, y = node.layer, node.inputs[0], node.outputs[0]
         is_garbled = isinstance(layer, merging.Merge) or layer.is_model
         if y.is_masked and not is_garbled and (x in intact or not x.is_masked):
             intact.add(y)
-        meets_mask = any(tensor.is_masked for tensor in node.inputs)
-        inner = layer.layer if isinstance(layer, Bidirectional) else layer
-        is_zeroed = isinstance(inner, RNN) and inner.zero_output_for_mask and x.is_masked
-        if (
-            (isinstance(layer, TakesStates) and x not in intact)
-            or (isinstance(layer, nonlinear.Softmax) and x.is_masked)
-            or (isinstance(layer, GlobalAveragePooling1D) and layer.as_in_keras and x.is_masked)
-            or (_holds_mask_reader(layer) and not (layer.is_model and x in intact))
-            or (isinstance(layer, merging.Multiply) and layer.counts_if == "any" and meets_mask)
-            or (is_zeroed and y in seen_at_padding)
-        ):
+        if _uses_masks_otherwise(node, x in intact, y in seen_at_padding):
             yield f"this use of masks (layer {layer.name!r})"
 
 
+def _uses_masks_otherwise(node: Node, is_intact: bool, is_padding_seen: bool) -> bool:
+    layer, is_masked = node.layer, node.inputs[0].is_masked
+    match layer:
+        case TakesStates():
+            inner = layer.layer if isinstance(layer, Bidirectional) else layer
+            is_zeroed = is_masked and isinstance(inner, RNN) and inner.zero_output_for_mask
+            return not is_intact or (is_zeroed and is_padding_seen)
+        case nonlinear.Softmax() | GlobalAveragePooling1D(as_in_keras=True):
+            return is_masked
+        case merging.Multiply(counts_if="any"):
+            return any(x.is_masked for x in node.inputs)
+    return _holds_mask_reader(layer) and not (layer.is_model and is_intact)
+
+
 def _holds_mask_reader(layer: Layer) -> bool:
-    parts = [] if isinstance(layer, TakesStates) else [part for _, part in layer.sublayers()]
-    readers = TakesStates | nonlinear.Softmax
-    return any(isinstance(part, readers) or _holds_mask_reader(part) for part in parts)
+    return any(isinstance(part, TakesStates | nonlinear.Softmax) for part in layer.layers_within())

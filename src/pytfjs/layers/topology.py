@@ -64,9 +64,8 @@ def read_graph(config: Mapping[str, Any]) -> tuple[Any, Any, list[Layer]]:
         for number, node in enumerate(entry.get("inbound_nodes") or ())
     ]
     # A model that is called twice in a model that is called twice, and so on, is small on disk.
-    limits.check(
-        "nodes", sum(layers[c.layer].call_count for c in calls), "the number of layer calls"
-    )
+    call_count = sum(layers[call.layer].call_count for call in calls)
+    limits.check("nodes", call_count, "the number of layer calls")
     ends = [_ends(config.get(key)) for key in ("input_layers", "output_layers")]
     _count_nodes_from_zero(_references([[(c.args, c.kwargs) for c in calls], ends]), layers)
     results = _connect(calls, layers)
@@ -201,7 +200,8 @@ def write_graph(network: Network) -> Config:
     places = {x: [layer.name, 0, 0] for x, layer in zip(network.inputs, sources, strict=True)}
     calls: dict[Layer, list[Any]] = defaultdict(list)
     for node in network.nodes:
-        number = len(calls[node.layer]) + node.layer.is_model
+        # A nested model's own graph counts as its first call.
+        number = len(calls[node.layer]) + (1 if node.layer.is_model else 0)
         places |= {y: [node.layer.name, number, i] for i, y in enumerate(node.outputs)}
         calls[node.layer].append(_encoded(node, places))
     listed = set(network.layers)
@@ -223,11 +223,9 @@ def _source_of(x: SymbolicTensor) -> Layer:
 
 def has_plain_form(node: Node) -> bool:
     """Whether its tensors are all of its first argument, as TF.js needs them to be."""
-    return len(node.args) == 1 and alone_or_list(node.inputs) == _if_symbolic(node.args[0])
-
-
-def _if_symbolic(argument: Any) -> Any:
-    return argument if all(isinstance(x, SymbolicTensor) for x in leaves_of(argument)) else None
+    first, *others = node.args
+    is_symbolic = all(isinstance(x, SymbolicTensor) for x in leaves_of(first))
+    return not others and is_symbolic and first == alone_or_list(node.inputs)
 
 
 def _encoded(node: Node, places: Mapping[SymbolicTensor, list[Any]]) -> Any:

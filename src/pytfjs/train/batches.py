@@ -38,13 +38,13 @@ class Layout:
         batch = inputs + targets
         if sample_weight is not None or class_weight is not None:
             batch += self._weights(targets, sample_weight, class_weight)
-        rows = inputs[0].shape[:1]
-        for array in batch:
-            if array is not None and (array.shape[:1] != rows or not rows or not rows[0]):
-                shapes = [list(array.shape) for array in batch if array is not None]
-                raise ValueError(
-                    f"x, y and any weights need the same number of rows, at least 1, got {shapes}"
-                )
+        shapes = [array.shape for array in batch if array is not None]
+        rows = {shape[0] if shape else 0 for shape in shapes}
+        if len(rows) > 1 or 0 in rows:
+            raise ValueError(
+                "x, y and any weights need the same number of rows, at least 1, "
+                f"got {[list(shape) for shape in shapes]}"
+            )
         return batch
 
     def from_element(self, element: Any, class_weight: Any = None) -> Batch:
@@ -173,7 +173,7 @@ class Rows:
     def __init__(self, whole: Batch, batch_size: int, shuffle: bool = False) -> None:
         self._arrays = [None if array is None else np.asarray(array) for array in whole]
         self.rows, self.batch_size, self._shuffle = len(whole[0]), batch_size, shuffle
-        self.size = -(-self.rows // batch_size)
+        self.size = math.ceil(self.rows / batch_size)
 
     def split(self, share: float) -> tuple[Rows, Rows]:
         """All but the last `share` of the rows, and those, unshuffled."""

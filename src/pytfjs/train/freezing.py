@@ -17,20 +17,17 @@ def frozen_as_compiled(parts: Sequence[Any], compiled: Mapping[Any, bool]) -> It
     both. So a model that has been frozen as a whole still learns as it was compiled.
     """
     is_all_frozen = not any(part.trainable for part in parts if isinstance(part, Variable))
-    flipped = [
-        part
+    changed = {
+        part: part.trainable
         for part in parts
         if compiled.get(part, part.trainable) != part.trainable
         and (part.trainable or is_all_frozen)
-    ]
-    _flip(flipped)
+    }
+    # A layer's own setter would also change all that is within it.
     try:
+        for part in changed:
+            object.__setattr__(part, "trainable", compiled[part])
         yield
     finally:
-        _flip(flipped)
-
-
-def _flip(parts: Sequence[Any]) -> None:
-    for part in parts:
-        # A layer's own setter would also change all that is within it.
-        object.__setattr__(part, "trainable", not part.trainable)
+        for part, trainable in changed.items():
+            object.__setattr__(part, "trainable", trainable)

@@ -38,7 +38,9 @@ def per_name(what: str, given: Any, names: Sequence[str]) -> list[Any]:
 
 
 def listed(given: Any) -> list[Any]:
-    return [] if given is None else list(given) if isinstance(given, list | tuple) else [given]
+    if given is None:
+        return []
+    return list(given) if isinstance(given, list | tuple) else [given]
 
 
 def by_position(given: Compilation, outputs: Sequence[str]) -> Compilation:

@@ -241,6 +241,12 @@ class Optimizer:
                 slot.store(value)
         self._unclaimed.extend(groups[len(pairs) :])
 
+    def add_slots(self, variables: Sequence[Variable]) -> None:
+        """Make now what the first step would. A subclass with a step of its own keeps its own."""
+        if type(self).apply_gradients is Optimizer.apply_gradients:
+            for variable in variables:
+                self._slots_of(variable)
+
     def dispose(self) -> None:
         """Forget the slots. Dropping the optimizer frees them too."""
         self._slots.clear()

@@ -118,8 +118,10 @@ class _Fitting(Mean):
 
     def sums(self, y_true: Tensor, y_pred: Tensor, mask: Tensor | None) -> Sequence[Tensor]:
         binary, categorical, sparse = self._forms
-        is_binary = self._is_binary or y_pred.shape[-1] == 1
-        form = binary if is_binary else categorical if y_true.shape == y_pred.shape else sparse
+        if self._is_binary or y_pred.shape[-1] == 1:
+            form = binary
+        else:
+            form = categorical if y_true.shape == y_pred.shape else sparse
         return Mean(form).sums(y_true, self.probabilities(y_pred), mask)
 
 

@@ -15,6 +15,7 @@ from pytfjs.core.backend import to_host
 from pytfjs.core.locks import Lock
 from pytfjs.engine.gradients import variable_gradients
 from pytfjs.engine.tensor import Tensor, data_of
+from pytfjs.engine.variable import Variable
 from pytfjs.train.batches import Batch, Layout
 from pytfjs.train.logs import Logs, Tally
 from pytfjs.train.losses import sparse_categorical_crossentropy
@@ -36,6 +37,7 @@ class Trainer:
         self._train, self._test = jit_method(self._train_step), jit_method(self._test_step)
         # Of two threads' steps from the same weights, one would be lost.
         self._stepping = Lock()
+        self._slots_key: object = None
 
     @cached_property
     def _parts(self) -> Sequence[Any]:
@@ -49,10 +51,15 @@ class Trainer:
 
     def train(self, batch: Batch) -> Tensor:
         # What else decides the trace: the optimizer's options, and which weights are frozen.
-        flags = bytes([part.trainable for part in self._parts])
+        key = self.optimizer.revision, bytes([part.trainable for part in self._parts])
         try:
             with self._stepping:
-                return self._train(self.optimizer.revision, flags, *batch)
+                if key != self._slots_key:
+                    # Ahead of the step, since `jit` traces twice a function that makes variables.
+                    with self.model.frozen_as_compiled():
+                        self.optimizer.add_slots(self._learning())
+                    self._slots_key = key
+                return self._train(*key, *batch)
         except IndexError:
             self._check_labels(batch)
             raise
@@ -80,8 +87,10 @@ class Trainer:
         logs = self.evaluate(batches)
         if verbose:
             print(formatted(logs))
+        if as_dict:
+            return logs
         values = [tf.scalar(value) for value in logs.values()]
-        return logs if as_dict else values[0] if len(values) == 1 else values
+        return values[0] if len(values) == 1 else values
 
     def logs_of(self, sums: Tensor) -> Logs[float]:
         """The scores of one batch."""
@@ -92,8 +101,11 @@ class Trainer:
             del values[: score.width]
         return logs
 
+    def _learning(self) -> list[Variable]:
+        return [variable for variable in self.model.variables() if variable.trainable]
+
     def _train_step(self, revision: int, flags: bytes, *batch: Any) -> Tensor:
-        trainable = [variable for variable in self.model.variables() if variable.trainable]
+        trainable = self._learning()
         with self.model.frozen_as_compiled():
             if left_out := [variable.name for variable in trainable if not variable.trainable]:
                 warnings.warn(
@@ -109,7 +121,7 @@ class Trainer:
 
         def loss() -> Tensor:
             result = self.model.forward(inputs, training=True)
-            if not any(variable.trainable for variable in self.model.variables()):
+            if not self._learning():
                 raise ValueError("the model has nothing to train: all of its weights are frozen")
             value, measured = self.objective.measure(result, targets, weights)
             sums.append(measured)
@@ -117,7 +129,7 @@ class Trainer:
 
         _, gradients = variable_gradients(loss)
         # The model's order is that of the optimizer's state; other variables are not ours to move.
-        learning = [variable for variable in self.model.variables() if variable.trainable]
+        learning = self._learning()
         self.optimizer.apply_gradients(
             [(variable, gradients.get(variable)) for variable in learning]
         )

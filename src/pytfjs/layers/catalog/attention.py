@@ -1,5 +1,6 @@
 """Attention, and the general product that transformers use beside it."""
 
+import functools
 import math
 import re
 from collections.abc import Iterator
@@ -47,11 +48,14 @@ class EinsumDense(KernelOptions, Biased):
         elided = ascii_uppercase[: len(input_shape) - len(parts[1].replace("...", ""))]
         given, weight, result = (part.replace("...", elided) for part in parts.groups())
         self._equation = f"{given},{weight}->{result}"
-        stated = zip(parts[3].strip(".")[::-1], [*leaves_of(self.output_size)][::-1], strict=False)
-        sizes = dict(stated) | dict(zip(given, input_shape, strict=True))
+        # The stated sizes are those of the last axes that the result names.
+        named, stated = parts[3].strip("."), list(leaves_of(self.output_size))
+        sizes = dict(zip(reversed(named), reversed(stated), strict=False))
+        sizes.update(zip(given, input_shape, strict=True))
         self.kernel = declared_weight(self, "kernel", tuple(sizes.get(axis) for axis in weight))
         biased = self.bias_axes or ""
         self.use_bias = bool(biased)
+        # To broadcast, the bias reaches from its first axis to the end.
         spanned = result[min(map(result.index, biased), default=0) :]
         self.add_bias(*(sizes.get(axis) if axis in biased else 1 for axis in spanned))
 
@@ -87,8 +91,7 @@ class _Attending(Seeded, Layer):
 
     def attend(self, scores: Tensor, values: Tensor, masks: list[Tensor]) -> list[Tensor]:
         """The weighted values and the weights. A pair counts only if all the masks allow it."""
-        allowed = math.prod(map(as_float, masks)) if masks else None
-        assert not isinstance(allowed, int)
+        allowed = functools.reduce(tf.mul, map(as_float, masks)) if masks else None
         weights = kept = softmax_over(scores, -1, allowed)
         if self.dropout and context.is_training.get():
             kept = weights * self.dropout_factors(weights.shape, self.dropout)
@@ -138,8 +141,9 @@ class MultiHeadAttention(KernelOptions, BiasOptions, _Attending):
 
     def infer_outputs(self, inputs: Any, *args: Any, **kwargs: Any) -> Any:
         result = super().infer_outputs(inputs, *args, **kwargs)
-        for x in symbols_in([inputs, args, kwargs]) if self.takes_masks_off else ():
-            x.is_masked = False
+        if self.takes_masks_off:
+            for x in symbols_in([inputs, args, kwargs]):
+                x.is_masked = False
         return result
 
     def call(
@@ -167,13 +171,16 @@ class MultiHeadAttention(KernelOptions, BiasOptions, _Attending):
 
         masks = []
         for x, given, axis in (query, query_mask, -1), (value, value_mask, -2), (key, key_mask, -2):
-            mask = context.mask_of(x) if given is None else given
-            masks += [] if mask is None else [tf.expand_dims(mask, axis)]
-        for x in (query, value, key) if self.takes_masks_off else ():
-            context.take_mask_off(x)
-        masks += [] if attention_mask is None else [attention_mask]
+            if (mask := context.mask_of(x) if given is None else given) is not None:
+                masks.append(tf.expand_dims(mask, axis))
+        if attention_mask is not None:
+            masks.append(attention_mask)
         masks = [_beside_heads(mask, scores, len(axes)) for mask in masks]
-        masks += [_causal_mask(scores)] if use_causal_mask else []
+        if use_causal_mask:
+            masks.append(_causal_mask(scores))
+        if self.takes_masks_off:
+            for x in (query, value, key):
+                context.take_mask_off(x)
 
         mixed, weights = self.attend(scores, values, masks)
         mixed = tf.reshape(mixed, [*q.shape[:-1], v.shape[-1]])
@@ -184,11 +191,8 @@ class MultiHeadAttention(KernelOptions, BiasOptions, _Attending):
 
 def _beside_heads(mask: Tensor, scores: Tensor, axes: int) -> Tensor:
     """A mask of queries by keys, each over some axes, in a shape that suits the flat scores."""
-    outer, rows, columns = (
-        mask.shape[: -2 * axes],
-        mask.shape[-2 * axes : -axes],
-        mask.shape[-axes:],
-    )
+    outer = mask.shape[: -2 * axes]
+    rows, columns = mask.shape[len(outer) : -axes], mask.shape[-axes:]
     ones = [1] * (scores.rank - len(outer) - 2)
     return tf.reshape(mask, [*outer, *ones, math.prod(rows), math.prod(columns)])
 
@@ -224,7 +228,8 @@ class Attention(_Attending):
         query_mask, value_mask = (mask or [None, None])[:2]
         scores = self.scores(inputs[0], inputs[-1])
         masks = [] if value_mask is None else [tf.expand_dims(value_mask, -2)]
-        masks += [_causal_mask(scores)] if use_causal_mask else []
+        if use_causal_mask:
+            masks.append(_causal_mask(scores))
         y, weights = self.attend(scores, inputs[1], masks)
         if query_mask is not None:
             y = y * as_float(tf.expand_dims(query_mask, -1))

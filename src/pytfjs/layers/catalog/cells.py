@@ -267,10 +267,9 @@ class ConvLSTMCell(ConvLSTMOptions, MemoryCell):
     rank: ClassVar[int]
 
     def __post_init__(self) -> None:
-        options = ("kernel_size", "strides", "dilation_rate")
-        self._window, self._strides, self._dilations = (
-            per_axis(self, o, self.rank) for o in options
-        )
+        self._window = per_axis(self, "kernel_size", self.rank)
+        self._strides = per_axis(self, "strides", self.rank)
+        self._dilations = per_axis(self, "dilation_rate", self.rank)
         self._channel_axis = 1 if self.data_format == "channels_first" else -1
 
     def build(self, input_shape: FreeShape) -> None:

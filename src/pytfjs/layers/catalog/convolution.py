@@ -40,10 +40,8 @@ class _Convolution(Biased, Spatial):
     def __post_init__(self) -> None:
         super().__post_init__()
         self._window = per_axis(self, "kernel_size", self.rank)
-        self._strides, self._dilations = (
-            per_axis(self, "strides", self.rank),
-            per_axis(self, "dilation_rate", self.rank),
-        )
+        self._strides = per_axis(self, "strides", self.rank)
+        self._dilations = per_axis(self, "dilation_rate", self.rank)
         self.is_dilated = max(self._dilations) > 1
         if self.padding == "causal" and self.rank != 1:
             raise ValueError(f"{self.class_name}: only 1-D convolutions have causal padding")
@@ -215,9 +213,8 @@ class ConvTranspose(KernelOptions, _Convolution):
         stride, span = self._strides[axis], (self._window[axis] - 1) * self._dilations[axis] + 1
         if self._extra is None:
             return size * stride + (0 if self.padding == "same" else max(span - stride, 0))
-        return (
-            (size - 1) * stride + (span % 2 if self.padding == "same" else span) + self._extra[axis]
-        )
+        last_window = span % 2 if self.padding == "same" else span
+        return (size - 1) * stride + last_window + self._extra[axis]
 
     def filtered(self, x: Tensor, pad: str) -> Tensor:
         sizes = [self.output_size(axis, size) or 0 for axis, size in enumerate(x.shape[1:-1])]
@@ -234,7 +231,7 @@ def _spread(kernel: Tensor, dilations: Shape) -> Tensor:
     """The kernel with zeros between its taps, for the ops that take no dilation."""
     for axis, dilation in enumerate(dilations):
         if dilation > 1:
-            gaps = [(0, (dilation - 1) * (i == axis + 1)) for i in range(kernel.rank + 1)]
+            gaps = [(0, dilation - 1 if i == axis + 1 else 0) for i in range(kernel.rank + 1)]
             shape = [-1 if i == axis else size for i, size in enumerate(kernel.shape)]
             spread = tf.reshape(tf.pad(tf.expand_dims(kernel, axis + 1), gaps), shape)
             kernel = spread[(*[slice(None)] * axis, slice(1 - dilation))]

@@ -40,7 +40,9 @@ def _common_size(sizes: Sequence[Size], shapes: object, ignored: Size = None) ->
     known = set(sizes) - {None, ignored}
     if len(known) > 1:
         raise ValueError(f"inputs of shapes {shapes} cannot be combined")
-    return known.pop() if known else None if None in sizes else ignored
+    if known:
+        return known.pop()
+    return None if None in sizes else ignored
 
 
 def _padded_to(rank: int, shape: Sequence[Any]) -> tuple[Any, ...]:
@@ -136,11 +138,11 @@ class Concatenate(Merge):
         if len(set(map(len, input_shape))) > 1:
             raise ValueError(f"inputs of shapes {input_shape} cannot be combined")
         joined = normalize_axis(self.axis, len(input_shape[0]))
+        columns = list(zip(*input_shape, strict=True))
+        total = None if None in columns[joined] else sum(columns[joined])
         return tuple(
-            _common_size(sizes, input_shape)
-            if axis != joined
-            else (None if None in sizes else sum(sizes))
-            for axis, sizes in enumerate(zip(*input_shape, strict=True))
+            total if axis == joined else _common_size(sizes, input_shape)
+            for axis, sizes in enumerate(columns)
         )
 
     def compute_mask(self, inputs: list[Tensor], mask: Any) -> Tensor | None:
@@ -172,8 +174,8 @@ class Dot(Merge):
             raise ValueError(f"layer {self.name!r} needs two inputs, got {len(inputs)}")
         axes = self.axes if isinstance(self.axes, tuple) else (self.axes,) * 2
         a, b = (self._summed_axis_last(x, axis) for x, axis in zip(inputs, axes, strict=True))
-        matrices = (tf.reshape(x, [len(x), -1, x.shape[-1]]) for x in (a, b))
-        products = tf.matmul(next(matrices), next(matrices), False, True)
+        left, right = (tf.reshape(x, [len(x), -1, x.shape[-1]]) for x in (a, b))
+        products = tf.matmul(left, right, False, True)
         return tf.reshape(products, [len(a), *([*a.shape[1:-1], *b.shape[1:-1]] or [1])])
 
     def _summed_axis_last(self, x: Tensor, axis: int) -> Tensor:

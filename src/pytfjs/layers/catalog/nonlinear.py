@@ -13,6 +13,9 @@ from pytfjs.layers.regularizers import RegularizerLike
 from pytfjs.layers.serialization import built_in
 from pytfjs.layers.symbolic import FreeShape
 
+# Keras's score for what a mask forbids. Unlike minus infinity, it makes no NaN of a whole such row.
+_EXCLUDED = -1e9
+
 
 @built_in
 class Activation(SameShape):
@@ -94,7 +97,7 @@ class ThresholdedReLU(SameShape):
 def softmax_over(scores: Tensor, axes: Axes, allowed: Tensor | None = None) -> Tensor:
     """Softmax over one or several axes, among the entries that are allowed."""
     if allowed is not None:
-        scores = scores + (1 - as_float(allowed)) * -1e9
+        scores = scores + (1 - as_float(allowed)) * _EXCLUDED
     chosen = normalize_axes(axes, scores.rank)
     if chosen == (scores.rank - 1,):
         return tf.softmax(scores)
