@@ -189,8 +189,8 @@ def jit(function: Callable[P, R]) -> Jitted[P, R]:
 
     Arguments and results may nest in tuples, lists and dicts. The Python runs once for each
     combination of the tensors' shapes and dtypes and of the other arguments' values; tensors that
-    it takes from elsewhere are constants. Variables are read and assigned at each call, and random
-    ops without a seed draw new numbers.
+    it takes from elsewhere, even from an argument's attributes, are constants. Variables are read
+    and assigned at each call, and random ops without a seed draw new numbers.
 
     >>> norm = tf.jit(lambda x: tf.sqrt(tf.sum(x * x)))
     >>> norm(tf.tensor([3, 4])).array()
