@@ -67,10 +67,7 @@ class Jitted(Generic[P, R]):
             return self
         # Traces hold on to an object's weights, so each object's go when it does.
         if id(instance) not in self._methods:
-            reference = weakref.ref(instance)
-            function: Callable[..., R] = self.function
-            method = Jitted(lambda *args, **kwargs: function(reference(), *args, **kwargs))
-            self._methods.setdefault(id(instance), method)
+            self._methods.setdefault(id(instance), jit_method(MethodType(self.function, instance)))
             weakref.finalize(instance, self._methods.pop, id(instance), None)
         compiled = self._methods[id(instance)]
         return MethodType(lambda _, *args, **kwargs: compiled(*args, **kwargs), instance)
@@ -197,6 +194,22 @@ def jit(function: Callable[P, R]) -> Jitted[P, R]:
     5.0
     """
     return Jitted(function)
+
+
+def jit_method(method: Callable[..., R]) -> Jitted[..., R]:
+    """Like `jit`, but the method's owner may hold the result and still be freed at once."""
+    return Jitted(_Unowned(method))
+
+
+class _Unowned:
+    def __init__(self, method: Callable[..., Any]) -> None:
+        self._method: Callable[[], Any] = weakref.WeakMethod(method)
+
+    def __call__(self, *args: Any, **kwargs: Any) -> Any:
+        return self._method()(*args, **kwargs)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return _Unowned, (self._method(),)
 
 
 def time_kernels(function: Callable[[], object]) -> list[KernelTime]:

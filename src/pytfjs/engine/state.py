@@ -57,14 +57,30 @@ class State:
     def timing(self) -> AbstractContextManager[None]:
         return _UNTIMED if self.kernel_seconds is None else _timed(self.kernel_seconds)
 
-    @contextmanager
-    def changed(self, **fields: object) -> Iterator[None]:
-        before = {name: getattr(self, name) for name in fields}
-        self.update(**fields)
+    def changed(self, **fields: object) -> AbstractContextManager[None]:
+        return _Change(self, fields)
+
+
+class _Change:
+    """Undone even if Ctrl-C comes halfway. A generator would be undone late, over newer state."""
+
+    def __init__(self, state: State, fields: dict[str, object]) -> None:
+        self._state, self._fields = state, fields
+        self._before = {name: getattr(state, name) for name in fields}
+
+    def __enter__(self) -> None:
         try:
-            yield
-        finally:
-            self.update(**before)
+            self._state.update(**self._fields)
+        except KeyboardInterrupt:
+            self.__exit__()
+            raise
+
+    def __exit__(self, *_: object) -> None:
+        try:
+            self._state.update(**self._before)
+        except KeyboardInterrupt:
+            self._state.update(**self._before)
+            raise
 
 
 _UNTIMED = nullcontext()
@@ -86,11 +102,9 @@ class _PerThread(threading.local):
 per_thread = _PerThread()
 
 
-@contextmanager
-def eagerly() -> Iterator[None]:
+def eagerly() -> AbstractContextManager[None]:
     """Run ops at once and unrecorded, even within `jit` or a gradient: to create weights, say."""
-    with per_thread.state.changed(tapes=(), tracer=None):
-        yield
+    return per_thread.state.changed(tapes=(), tracer=None)
 
 
 def set_backend(name: str) -> None:

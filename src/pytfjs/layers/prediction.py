@@ -13,10 +13,10 @@ import numpy as np
 import pytfjs as tf
 from pytfjs.core.cache import BoundedCache
 from pytfjs.engine.convert import as_tensor
+from pytfjs.engine.jit import jit_method
 from pytfjs.engine.state import backend, per_thread
 from pytfjs.engine.tensor import Tensor, from_host
 from pytfjs.layers.symbolic import SymbolicTensor, alone_or_list, leaves_of, shapes_agree
-from pytfjs.train.weak import jit_method
 
 if TYPE_CHECKING:
     from pytfjs.layers.model import LayersModel

@@ -12,10 +12,10 @@ import numpy as np
 import pytfjs as tf
 from pytfjs.engine.convert import TensorLike, as_tensor
 from pytfjs.engine.gradients import VariableGrads, variable_gradients
+from pytfjs.engine.jit import jit_method
 from pytfjs.engine.tensor import Tensor, from_host
 from pytfjs.engine.variable import Variable, variables_named
 from pytfjs.train.arguments import amount, count
-from pytfjs.train.weak import jit_method
 
 LearningRate: TypeAlias = float | Callable[[Tensor], TensorLike]
 Slots: TypeAlias = tuple[Tensor, ...]

@@ -14,6 +14,7 @@ import pytfjs as tf
 from pytfjs.core.backend import to_host
 from pytfjs.core.locks import Lock
 from pytfjs.engine.gradients import variable_gradients
+from pytfjs.engine.jit import jit_method
 from pytfjs.engine.tensor import Tensor, data_of
 from pytfjs.engine.variable import Variable
 from pytfjs.train.batches import Batch, Layout
@@ -23,7 +24,6 @@ from pytfjs.train.objective import Objective
 from pytfjs.train.optimizer import Optimizer
 from pytfjs.train.progress import formatted
 from pytfjs.train.trainable import Compilation, Trainable
-from pytfjs.train.weak import jit_method
 
 
 class Trainer:
