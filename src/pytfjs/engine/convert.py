@@ -118,9 +118,9 @@ def _strings(value: Any, dtype: DType | None) -> HostArray:
     return array
 
 
-def _is_differentiated(value: Any) -> bool:
+def is_differentiated(value: Any) -> bool:
     tapes = per_thread.state.tapes
     return isinstance(value, Tensor) and any(tape.tracks([value.read()]) for tape in tapes)
 
 
-Backend.tensors = TensorAccess(as_tensor, from_host, _is_differentiated)
+Backend.tensors = TensorAccess(as_tensor, from_host, is_differentiated)

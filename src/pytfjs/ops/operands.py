@@ -10,10 +10,9 @@ from weakref import WeakValueDictionary
 
 import numpy as np
 
-from pytfjs.core.backend import Backend
 from pytfjs.core.dtypes import DType, upcast
 from pytfjs.core.shapes import Shape
-from pytfjs.engine.convert import TensorLike, as_tensor
+from pytfjs.engine.convert import TensorLike, as_tensor, is_differentiated
 from pytfjs.engine.dispatch import run
 from pytfjs.engine.tape import gradient
 from pytfjs.engine.tensor import Tensor
@@ -159,7 +158,7 @@ def integer_list(op: str, name: str, value: Any) -> tuple[int, ...]:
 def real_number(op: str, name: str, value: Any) -> float:
     """An argument that is one number, as a kernel attribute."""
     is_smooth = isinstance(value, Tensor) and value.dtype == "float32"
-    if is_smooth and Backend.tensors.is_differentiated(value):
+    if is_smooth and is_differentiated(value):
         raise TypeError(
             f"{op}: {name} must be a plain number, and this tensor would lose its gradient. "
             "If that is meant, pass float() of it"
