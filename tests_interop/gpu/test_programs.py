@@ -48,6 +48,11 @@ def test_a_program_may_declare_its_own_uniforms():
     assert run(body, [3], None, [[2], [3]], before=before, x=[1, 2.5, 4]).array() == [2, 2.5, 3]
 
 
+def test_precision_qualifiers_are_accepted_everywhere():
+    before = "precision highp float; highp float twice(mediump float a) { return 2.0 * a; }"
+    assert run("setOutput(twice(getX(0)));", [], before=before, x=[3, 4]).array() == 6
+
+
 @pytest.mark.parametrize(
     ("expression", "expected"),
     [

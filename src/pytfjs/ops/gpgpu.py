@@ -20,7 +20,7 @@ _NAME = re.compile(r"[A-Za-z_]\w*", re.ASCII)
 _DECLARED_UNIFORM = re.compile(
     r"//[^\n]*|/\*.*?\*/|\buniform\s+(?:\w+p\s+)?(\w+)\s+([^;]+);", re.DOTALL
 )
-_DECLARATOR = re.compile(r"(\w+)\s*(?:\[\s*(\d+)\s*\])?")
+_DECLARATOR = re.compile(r"(\w+)\s*(?:\[([^]]*)\])?")
 _UNIFORM_WIDTHS = {
     **dict.fromkeys(["float", "int", "bool"], 1),
     **{f"{prefix}vec{width}": width for prefix in ("", "i") for width in (2, 3, 4)},
@@ -71,10 +71,9 @@ class GPGPUProgram:
         dtype = as_dtype(output_dtype or (tensors[0].dtype if tensors else "float32"))
         output = Spec(tuple(map(int, self.output_shape)), dtype)
         check_size(output.shape)
-        for name, spec in zip(
-            (*names, "output"), (*(t.spec for t in tensors), output), strict=True
-        ):
-            _check_variable(name, spec)
+        for name, tensor in zip(names, tensors, strict=True):
+            _check_variable(name, tensor.spec)
+        _check_variable("output", output)
         declared = _declared_uniforms(self.user_code)
         uniforms = tuple(dict.fromkeys([*map(_as_uniform, self.custom_uniforms), *declared]))
         return run(
@@ -107,11 +106,13 @@ def _as_uniform(entry: Mapping[str, Any]) -> _Uniform:
 
 def _declared_uniforms(code: str) -> list[_Uniform]:
     """Older programs declare their uniforms in the code."""
-    return [
-        _Uniform(name, kind, int(length or 0))
-        for kind, declarators in _DECLARED_UNIFORM.findall(code)
-        for name, length in _DECLARATOR.findall(declarators)
-    ]
+    uniforms = []
+    for kind, declarators in _DECLARED_UNIFORM.findall(code):
+        for name, length in _DECLARATOR.findall(declarators):
+            if length and not length.strip().isdigit():
+                raise ValueError(f"GPGPUProgram: write the length of {name}[{length}] as a number")
+            uniforms.append(_Uniform(name, kind, int(length or 0)))
+    return uniforms
 
 
 def _uniform_tensors(

@@ -26,7 +26,8 @@ _COMMENT = re.compile(r"//[^\n]*|/\*.*?\*/", re.DOTALL)
 # The compiler refuses a constant that is not finite.
 _OVER_ZERO = re.compile(r"(?<![\w.])([01])\.0*[ \t]*/[ \t]*0\.0*(?![\w.])")
 _SYNTAX_ERROR = re.compile(r"kind: (.*?), meta: Span \{ start: (\d+)")
-_UNIFORM_KEYWORD = re.compile(r"\buniform\b")
+# Precision means nothing here, and the compiler refuses its words in a list of parameters.
+_DROPPED = re.compile(r"\bprecision[ \t]+\w+[ \t]+\w+[ \t]*;|\b(uniform|highp|mediump|lowp)\b")
 
 _MAIN = """
 #undef main
@@ -61,18 +62,15 @@ class UserShader:
             f"layout(local_size_x = {_THREADS}) in;",
             *_buffers(inputs, output),
             *_output_functions(output),
-            *(
-                line
-                for n, pair in enumerate(variables)
-                for line in _getters(n, *pair, output.shape)
-            ),
+            *("\n".join(_getters(n, *pair, output.shape)) for n, pair in enumerate(variables)),
             *(_declaration(*uniform) for uniform in uniforms if uniform[0] not in declared),
             *_shapes({"out": output} | dict(variables), user_code + str(uniforms)),
             *(f"#define {name} tf_{name}" for name in _RENAMED),
         ]
         head = "\n".join(prelude) + "\n"
         self._first_line = head.count("\n")
-        settings = (_settings(n, *uniform) for n, uniform in enumerate(uniforms, len(variables)))
+        numbered = enumerate(uniforms, len(variables))
+        settings = (_settings(n, inputs[n].size, *uniform) for n, uniform in numbered)
         groups = ceil_div(output.size, _THREADS)
         tail = _MAIN.format(
             across=dispatch_size(groups)[0],
@@ -89,7 +87,7 @@ class UserShader:
         """The compiler's first complaint, with the line of the user's code that it is about."""
         lines, first = self.code.source.split("\n"), self._first_line
         if syntax := _SYNTAX_ERROR.search(message):
-            reason = syntax[1]
+            reason = syntax[1].removeprefix('SemanticError("').removesuffix('")')
             number = self.code.source.encode().count(b"\n", 0, int(syntax[2])) - first
             number = min(number, len(self._user_lines) - 1)
         else:
@@ -108,7 +106,7 @@ def _adapted(code: str) -> str:
     """Every line stays where it is. A uniform becomes a plain variable, which `main` sets."""
     code = _COMMENT.sub(lambda comment: " " + "\n" * comment[0].count("\n"), code)
     code = _OVER_ZERO.sub(lambda quotient: "NAN" if quotient[1] == "0" else "INFINITY", code)
-    return _UNIFORM_KEYWORD.sub("", code)
+    return _DROPPED.sub("", code)
 
 
 def _buffers(inputs: Sequence[Spec], output: Spec) -> Iterator[str]:
@@ -140,7 +138,7 @@ def _getters(number: int, name: str, spec: Spec, output_shape: Shape) -> Iterato
     element = f"float(tf_input{number}[clamp(index, 0, {spec.size - 1})])" if spec.size else "0.0"
     yield f"float {getter}Flat(int index) {{ return {element}; }}"
     # As in TF.js, the axes of size 1 may be left out.
-    for sizes in {shape: 0, tuple(size for size in shape if size != 1): 0}:
+    for sizes in dict.fromkeys([shape, tuple(size for size in shape if size != 1)]):
         fields = _FIELDS[: len(sizes)]
         index = " + ".join(map("{} * {}".format, fields, row_major_strides(sizes))) or "0"
         parameters = ", ".join(f"int {field}" for field in fields)
@@ -167,11 +165,11 @@ def _declaration(name: str, kind: str, length: int) -> str:
     return f"{kind} {name}[{length}];" if length else f"{kind} {name};"
 
 
-def _settings(number: int, name: str, kind: str, length: int) -> str:
-    """Statements that fill a uniform from its input."""
-    width = int(kind[-1]) ** (2 if kind.startswith("mat") else 1) if kind[-1].isdigit() else 1
-    lines = []
-    for item in range(max(length, 1)):
+def _settings(number: int, size: int, name: str, kind: str, length: int) -> str:
+    """Statements that fill a uniform from its input, which has `size` values."""
+    items, lines = max(length, 1), []
+    width = size // items
+    for item in range(items):
         parts = (f"tf_input{number}[{item * width + part}]" for part in range(width))
         lines.append(f"{name}{f'[{item}]' if length else ''} = {kind}({', '.join(parts)});")
     return "\n".join(lines)
