@@ -12,7 +12,6 @@ collect_ignore = [
     "src/pytfjs/backends",
     "src/pytfjs/cli/cluster.py",
     "src/pytfjs/convert/onnx_export",
-    "tests_interop/gpu/cuda_exchange.py",  # a script that a test runs on a GPU
 ]
 
 

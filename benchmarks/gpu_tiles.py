@@ -17,20 +17,18 @@ import numpy as np
 from catalog import MODELS
 
 import pytfjs as tf
-from pytfjs.backends.cuda.cuda_c import CudaEmitter
+from pytfjs.backends.cuda.cuda_c import CudaEmitter, cuda_target
 from pytfjs.backends.cuda.nvrtc import machine_code
 from pytfjs.backends.gpu import accesses, estimates, schedules
 from pytfjs.backends.gpu.contraction import as_contraction
 from pytfjs.backends.gpu.device import Dispatch
-from pytfjs.backends.gpu.shader import Target
 from pytfjs.backends.gpu.tiles import Tiling
-from pytfjs.compiler.plan import make_plan
 from pytfjs.compiler.reductions import outermost_reductions
 from pytfjs.compiler.statements import terms_in
 from pytfjs.compiler.terms import forget_terms
 from pytfjs.core.graph import Graph
 
-TARGET, ARCHITECTURE = Target(132, 48 * 1024), 90
+TARGET, ARCHITECTURE = cuda_target(132), 90
 NETWORKS = [(name, batch) for name in ("mobilenet_v2", "inception_v3") for batch in (1, 64)]
 NETWORKS += [("mobilenet_v2", 8)]
 PRODUCTS = [
@@ -50,7 +48,7 @@ def steps_of(function, *shapes):
     literals = {value: t.numpy() for value, t in trace.constants.items() if t.size == 1}
     parameters = [value for value in [*trace.constants, *trace.variables] if value not in literals]
     graph = Graph(trace.arguments, trace.nodes, trace.results, parameters, literals)
-    return make_plan(graph, schedules.refine).steps
+    return schedules.plan_for_gpu(graph).steps
 
 
 def workloads():

@@ -8,6 +8,8 @@ import pytfjs as tf
 
 sys.path.insert(0, str(Path(__file__).parent))
 os.environ.setdefault("PYTFJS_SOFTWARE_GPU", "1")
+GPUS = os.environ.get("PYTFJS_TEST_GPUS", "webgpu").split(",")
+collect_ignore = [] if "cuda" in GPUS else ["test_cuda_exchange.py"]
 
 
 def _using(name):
@@ -17,7 +19,7 @@ def _using(name):
     tf.set_backend(before)
 
 
-@pytest.fixture(params=os.environ.get("PYTFJS_TEST_GPUS", "webgpu").split(","))
+@pytest.fixture(params=GPUS)
 def gpu(request):
     """Runs a test on each backend in PYTFJS_TEST_GPUS."""
     yield from _using(request.param)

@@ -30,6 +30,15 @@ def recurrence(xs, w):
     return tf.scan(lambda h, x: (tf.tanh(x + h @ w * 0.2), h), tf.zeros_like(xs[0]), xs)
 
 
+def rotation(x):
+    return tf.image.transform(x, [[0.9, 0.3, 0.5, -0.3, 0.9, 2, 0, 0]], "bilinear")
+
+
+def layer_norm(x):
+    mean, variance = tf.moments(x, -1, True)
+    return (x - mean) * tf.rsqrt(variance + 1e-3)
+
+
 def dense_block(x):
     first = tf.softmax(x)
     return tf.concat([x[:, 1:4], first, tf.reverse(first, 1) * 2], 1)
@@ -50,6 +59,17 @@ CASES = {
     "window along channels": (lrn(2), [(2, 9, 7, 24)]),
     "chain in quads": (gradient_of(lrn(5)), [(2, 9, 7, 24)] * 2),
     "chain of an odd width": (gradient_of(lrn(2)), [(2, 9, 7, 13)] * 2),
+    "chain of short rows": (tf.softmax, [(333, 10)]),
+    "chain of lanes": (tf.softmax, [(3, 7, 1000)]),
+    "chain of odd rows": (tf.log_softmax, [(37, 301)]),
+    "chain of long rows": (tf.softmax, [(256, 20_004)]),
+    "chain with results along the way": (lambda x: (*tf.moments(x, 1), layer_norm(x)), [(9, 768)]),
+    "chain of a gradient": (gradient_of(layer_norm), [(21, 96)] * 2),
+    "chain in a loop": (
+        lambda x: tf.scan(lambda h, x: (tf.softmax(h + x), h), x[0], x),
+        [(4, 5, 64)],
+    ),
+    "few long rows": (tf.softmax, [(2, 40_000)]),
     "vector times matrix": (tf.matmul, [(1, 300), (300, 50)]),
     "large product": (tf.matmul, [(300, 72), (72, 260)]),
     "odd batched product": (tf.matmul, [(3, 67, 41), (3, 41, 53)]),
@@ -67,10 +87,20 @@ CASES = {
         lambda a: (tf.cumsum(a, 1, True), tf.cumsum(a, 1, False, True)),
         [(5, 2100)],
     ),
+    "many scans": (lambda a: tf.cumsum(a * 2, 1), [(16_390, 45)]),
+    "many scans in blocks": (lambda a: tf.cumsum(a, 1, True, True), [(130, 8101)]),
+    "scan of an odd length": (lambda a: tf.cumsum(a, 1, True, True), [(70, 77)]),
+    "scatter of updates": (
+        lambda a, i, u: tf.tensor_scatter_update(a, ids(i, 50), u),
+        [(50, 3), (301, 1), (301, 3)],
+    ),
     "long scatter": (
         lambda a, i: tf.unsorted_segment_sum(a, ids(i, 3000), 3000),
         [(70_000, 8), (70_000,)],
     ),
+    "short scatter": (lambda a, i: tf.unsorted_segment_sum(a, ids(i, 9), 9), [(99, 16), (99,)]),
+    "scatter of integers": (lambda i: tf.bincount(ids(i, 50), tf.zeros([0]), 50), [(3000,)]),
+    "scatter of four shares": (gradient_of(rotation), [(2, 9, 11, 3)] * 2),
     "scatter": (lambda a, i: tf.unsorted_segment_sum(a, ids(i, 9), 9), [(400, 16), (400,)]),
     "atomic scatter": (
         lambda a, i: tf.unsorted_segment_sum(a, ids(i, 30_000), 30_000),

@@ -4,10 +4,9 @@ import pytest
 from schedule_cases import CASES, convolution, inputs_of
 
 import pytfjs as tf
-from pytfjs.backends.cuda.cuda_c import CudaEmitter
+from pytfjs.backends.cuda.cuda_c import CudaEmitter, cuda_target
 from pytfjs.backends.cuda.nvrtc import machine_code
 from pytfjs.backends.gpu import estimates, launches
-from pytfjs.backends.gpu.shader import Target
 from pytfjs.engine.staging import Region
 
 
@@ -26,7 +25,7 @@ def assert_compiles(monkeypatch):
     def check(function, shapes):
         tf.jit(function)(*inputs_of(shapes))
         (graph,) = graphs
-        _, call = launches.schedule_graph(graph, Target(132, 48 * 1024), CudaEmitter)
+        _, call = launches.schedule_graph(graph, cuda_target(132), CudaEmitter)
         sources = {launch.code.source for launch in launches.flattened(call)}
         assert sources
         for source in sources:

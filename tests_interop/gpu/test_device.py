@@ -1,7 +1,4 @@
 import gc
-import subprocess
-import sys
-from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 import pytest
@@ -51,6 +48,39 @@ def test_whole_quotients_are_exact(gpu):
     assert tf.jit(tf.div)(tf.tensor([3e38]), tf.tensor([3e38])).array() == [1]
 
 
+def test_a_large_scatter_does_not_depend_on_the_order_of_its_rows(gpu):
+    rows, ids = normal(5000, 3), np.arange(5000, dtype=np.int32) ** 2 % 7
+    forwards = tf.unsorted_segment_sum(rows, ids, 6000).numpy()
+    assert np.array_equal(forwards, tf.unsorted_segment_sum(rows[::-1], ids[::-1], 6000).numpy())
+    assert_close(forwards[:7], [rows[ids == n].sum(0, np.float64) for n in range(7)])
+
+
+def test_a_narrow_scatter_in_runs_gives_one_result(gpu):
+    rows, ids = normal(70_001), np.arange(70_001, dtype=np.int32) % 3
+    sums = [tf.unsorted_segment_sum(rows, ids, 33_000).numpy() for _ in range(3)]
+    assert len({result.tobytes() for result in sums}) == 1
+    assert_close(sums[0][:3], [rows[n::3].sum(dtype=np.float64) for n in range(3)], atol=1e-4)
+
+
+def test_a_large_scatter_adds_values_of_every_size(gpu):
+    inf, nan = np.inf, np.nan
+    pairs = [(3e38, -1e38), (3e38, 3e38), (2e-36, 3e-37), (1 / 3, 0), (1, -1), (1e20, 1e-20)]
+    pairs += [(inf, 1), (-inf, -inf), (inf, -inf), (nan, 1), (nan, inf)]
+    values = np.float32(pairs + [(1, 2)] * 2000)
+    ids = np.arange(values.size, dtype=np.int32) // 2
+    with np.errstate(all="ignore"):
+        expected = values.sum(1)
+    assert_close(tf.unsorted_segment_sum(values.ravel(), ids, 5000)[:2011], expected, 2e-7, 0)
+
+
+def test_a_long_loop_takes_every_step(gpu):
+    def inner(total, _):
+        return tf.scan(lambda total, _: (total + 1, None), total, length=1501)[0], total[0]
+
+    total, starts = tf.jit(lambda x: tf.scan(inner, x, length=3))(np.zeros(8, np.float32))
+    assert (total.array(), starts.array()) == ([4503] * 8, [0, 1501, 3002])
+
+
 def test_a_bad_index_is_an_error_and_the_next_call_works(gpu):
     gather, table = tf.jit(tf.gather), normal(3000)
     with pytest.raises(IndexError, match="Gather"):
@@ -96,33 +126,13 @@ def test_weights_are_prepared_again_after_they_change(gpu):
         weights.assign(weights * 0.5)
 
 
-def test_threads_share_a_compiled_function(gpu):
-    centre = tf.jit(lambda x: x - tf.mean(x))
-    inputs = [normal(3000, seed=seed) + seed for seed in range(24)]
-    with ThreadPoolExecutor(4) as threads:
-        for x, result in zip(inputs, threads.map(lambda x: centre(x).numpy(), inputs), strict=True):
-            assert_close(result, x - x.mean(), atol=1e-4)
-
-
 def test_every_fused_kernel_is_timed(gpu):
     function = tf.jit(lambda x: tf.sum(tf.exp(x), 1))
     (kernel,) = tf.time_kernels(lambda: function(normal(8, 64)))
     assert "Sum" in kernel.name
 
 
-def test_a_lost_device_is_an_error():
-    script = """if True:
-        import pytfjs as tf
-        tf.set_backend("webgpu")
-        x, chain = tf.ones([5000]) + 1, tf.jit(lambda x: tf.softmax(tf.softmax(tf.softmax(x))))
-        for _ in range(3):
-            chain(x)
-        tf.backend().pool.device.native.destroy()
-        for attempt in (lambda: chain(x), lambda: x, lambda: x + 1, lambda: tf.ones([9999])):
-            try:
-                attempt().numpy()
-            except tf.BackendError:
-                print("refused")
-    """
-    finished = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True)
-    assert (finished.returncode, finished.stdout.split()) == (0, ["refused"] * 4), finished.stderr
+@pytest.mark.parametrize("shape", [(300, 10), (70, 1000), (256, 20_000)])
+def test_softmax_is_one_launch(gpu, shape):
+    (kernel,) = tf.time_kernels(lambda: tf.jit(tf.softmax)(normal(*shape)))
+    assert kernel.name == f"Softmax {list(shape)}"

@@ -6,7 +6,7 @@ import math
 import struct
 
 from pytfjs.backends.gpu.emitter import Emitter, Templates
-from pytfjs.backends.gpu.shader import QUAD
+from pytfjs.backends.gpu.shader import QUAD, Target, atomic_function
 from pytfjs.compiler.scalar import Scalar
 from pytfjs.compiler.statements import Slot, Store
 from pytfjs.core.dtypes import DType
@@ -92,6 +92,11 @@ asm volatile("griddepcontrol.wait;" ::: "memory");
 """
 
 
+def cuda_target(processors: int) -> Target:
+    """With the shared memory and threads that any kernel may have on any NVIDIA GPU."""
+    return Target(processors, shared_bytes=48 * 1024, max_threads=1024)
+
+
 class CudaEmitter(Emitter):
     templates = _TEMPLATES
     syntax = Emitter.syntax | {
@@ -139,7 +144,9 @@ class CudaEmitter(Emitter):
 
     def write(self, store: Store, address: str, value: str) -> str:
         cell = self.read(store.target, address)
-        return f"atomicAdd(&{cell}, {value});" if store.atomic_add else f"{cell} = {value};"
+        if store.atomic_add:
+            return f"{atomic_function(store)}(&{cell}, {value});"
+        return f"{cell} = {value};"
 
     def unrolled(self, counter: str, count: int, body: list[str]) -> list[str]:
         return ["#pragma unroll", self.syntax["for"].format(counter, 0, count, 1), *body, "}"]

@@ -4,25 +4,29 @@ from __future__ import annotations
 
 import ctypes
 import itertools
-import threading
 import weakref
 from collections.abc import Callable, Collection, Sequence
-from concurrent.futures import ThreadPoolExecutor
 from typing import Any
 
 import numpy as np
 from cuda.bindings import driver
 
-from pytfjs.backends.cuda.cuda_c import CudaEmitter
-from pytfjs.backends.cuda.nvrtc import machine_code
-from pytfjs.backends.gpu.device import Block, Device, Dispatch, OutOfMemoryError, Recording
-from pytfjs.backends.gpu.shader import Target
+from pytfjs.backends.cuda.cuda_c import CudaEmitter, cuda_target
+from pytfjs.backends.cuda.nvrtc import all_machine_code
+from pytfjs.backends.gpu.device import (
+    KEPT_SHADERS,
+    Block,
+    Device,
+    Dispatch,
+    OutOfMemoryError,
+    Recording,
+    in_pieces,
+)
 from pytfjs.core.cache import BoundedCache
 from pytfjs.core.dtypes import HostArray
 from pytfjs.core.errors import BackendError
 
 _OLDEST_DRIVER = 13000
-_STATIC_SHARED_BYTES = 48 * 1024
 # A large transfer goes in pieces, so that the host copies one while the device copies another.
 _STAGING_BYTES, _STAGES = 2**20, 4
 
@@ -63,6 +67,7 @@ class CudaDevice(Device):
     ordinal = 0
 
     def __init__(self) -> None:
+        super().__init__()
         try:
             checked(driver.cuInit(0))
         except RuntimeError as error:
@@ -78,10 +83,9 @@ class CudaDevice(Device):
         self.description = checked(driver.cuDeviceGetName(256, device)).split(b"\0")[0].decode()
         major, minor = (attribute(f"COMPUTE_CAPABILITY_{part}") for part in ("MAJOR", "MINOR"))
         self.architecture = 10 * major + minor
-        self.target = Target(attribute("MULTIPROCESSOR_COUNT"), _STATIC_SHARED_BYTES)
+        self.target = cuda_target(attribute("MULTIPROCESSOR_COUNT"))
         self._context = checked(driver.cuDevicePrimaryCtxRetain(device))
-        self._lock = threading.RLock()
-        self._modules: BoundedCache[str, _Module] = BoundedCache(4096)
+        self._modules: BoundedCache[str, _Module] = BoundedCache(KEPT_SHADERS)
         self._dropped: list[tuple[Callable[[Any], Any], Any]] = []
         with self:
             flags = driver.CUstream_flags.CU_STREAM_NON_BLOCKING
@@ -89,12 +93,13 @@ class CudaDevice(Device):
             self._stages = itertools.cycle([_Stage() for _ in range(_STAGES)])
 
     def __enter__(self) -> None:
-        checked(driver.cuCtxPushCurrent(self._context))
-        self._lock.acquire()
+        super().__enter__()
+        # If this fails, so does the next call to the driver, which then tells why.
+        driver.cuCtxPushCurrent(self._context)
 
-    def __exit__(self, *_: object) -> None:
-        self._lock.release()
+    def __exit__(self, kind: object, error: BaseException | None, traceback: object) -> None:
         driver.cuCtxPopCurrent()
+        super().__exit__(kind, error, traceback)
 
     def release_with(self, owner: object, release: Callable[[Any], Any], handle: Any) -> None:
         """Release a handle once its owner is gone and no queued work can be using it."""
@@ -117,9 +122,8 @@ class CudaDevice(Device):
         checked(driver.cuMemFree(block.handle))
 
     def upload(self, block: Block, values: HostArray) -> None:
-        flat = values.reshape(-1).view(np.uint8)
-        for start in range(0, flat.size, _STAGING_BYTES):
-            part, stage = flat[start : start + _STAGING_BYTES], next(self._stages)
+        for start, part in in_pieces(values, _STAGING_BYTES):
+            stage = next(self._stages)
             checked(driver.cuEventSynchronize(stage.done))
             stage.values[: part.size] = part
             target = block.handle + start
@@ -127,17 +131,14 @@ class CudaDevice(Device):
             checked(driver.cuEventRecord(stage.done, self.stream))
 
     def download(self, block: Block, values: HostArray) -> None:
-        flat = values.reshape(-1).view(np.uint8)
-        starts = range(0, flat.size, _STAGING_BYTES)
-        for first in range(0, len(starts), _STAGES):
-            queued = []
-            for start in starts[first : first + _STAGES]:
-                part, stage = flat[start : start + _STAGING_BYTES], next(self._stages)
+        pieces = in_pieces(values, _STAGING_BYTES)
+        for first in range(0, len(pieces), _STAGES):
+            batch = list(zip(pieces[first : first + _STAGES], self._stages, strict=False))
+            for (start, part), stage in batch:
                 source = block.handle + start
                 checked(driver.cuMemcpyDtoHAsync(stage.address, source, part.size, self.stream))
                 checked(driver.cuEventRecord(stage.done, self.stream))
-                queued.append((part, stage))
-            for part, stage in queued:
+            for (_, part), stage in batch:
                 checked(driver.cuEventSynchronize(stage.done))
                 part[:] = stage.values[: part.size]
 
@@ -159,12 +160,12 @@ class CudaDevice(Device):
         checked(driver.cuEventDestroy(event))
 
     def record(self, dispatches: Sequence[Dispatch]) -> Recording:
-        self._release_dropped()
         sources = dict.fromkeys(code.source for code, _ in dispatches)
         modules = {s: module for s in sources if (module := self._modules.get(s))}
         missing = [source for source in sources if source not in modules]
-        with ThreadPoolExecutor() as threads:
-            cubins = threads.map(machine_code, missing, itertools.repeat(self.architecture))
+        cubins = all_machine_code(missing, self.architecture)
+        with self:
+            self._release_dropped()
             for source, cubin in zip(missing, cubins, strict=True):
                 modules[source] = self._modules.remember(source, _Module(self, cubin))
         return _Graph(self, dispatches, [modules[code.source] for code, _ in dispatches])

@@ -2,6 +2,10 @@
 
 from __future__ import annotations
 
+import os
+from collections.abc import Sequence
+from contextlib import suppress
+from threading import Thread
 from typing import Any
 
 from cuda.bindings import nvrtc
@@ -14,6 +18,24 @@ def _checked(results: tuple[Any, ...]) -> Any:
     if results[0]:
         raise BackendError(f"NVRTC failed with {results[0].name}")
     return results[-1]
+
+
+def all_machine_code(sources: Sequence[str], architecture: int) -> list[bytes]:
+    """On all cores. A ThreadPoolExecutor would refuse to once the main thread has ended."""
+    pending, cubins = iter(sources), {}
+
+    def work() -> None:
+        with suppress(BackendError):  # the caller's own attempt, below, raises it
+            for source in pending:
+                cubins[source] = machine_code(source, architecture)
+
+    threads = [Thread(target=work) for _ in sources[1 : os.cpu_count()]]
+    for thread in threads:
+        thread.start()
+    work()
+    for thread in threads:
+        thread.join()
+    return [cubins.get(source) or machine_code(source, architecture) for source in sources]
 
 
 def machine_code(source: str, architecture: int) -> bytes:

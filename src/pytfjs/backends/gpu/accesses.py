@@ -37,12 +37,24 @@ def loads_in(block: Block) -> list[Access]:
     return [Access(term.attr, term.args[1], term.args[0]) for term in loads]
 
 
+def addresses_in(value: Scalar) -> list[Index]:
+    return [term.args[1] for term in walk([value]) if term.op == "load"]
+
+
 def stores_in(block: Block) -> list[Store]:
     return [statement for statement in statements_in(block) if isinstance(statement, Store)]
 
 
 def accesses_in(block: Block) -> list[Access]:
     return [*loads_in(block), *(Access(s.target, s.position[0], s.guard) for s in stores_in(block))]
+
+
+def is_fixed(value: Scalar | Index) -> bool:
+    """Whether it is the same at every statement, and working it out early can raise no error."""
+    return not any(
+        term.op in ("local", "checked") or (term.op == "load" and term.attr.is_written)
+        for term in walk([value])
+    )
 
 
 def relocated(

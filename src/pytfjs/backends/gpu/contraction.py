@@ -10,7 +10,8 @@ import math
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
-from pytfjs.backends.gpu.reducing import Lanes, Total, combination, replaced
+from pytfjs.backends.gpu.accesses import addresses_in
+from pytfjs.backends.gpu.reducing import Lanes, Total, combination
 from pytfjs.backends.gpu.shader import QUAD, Grid, Shader, counter_to, in_run, loop, when
 from pytfjs.backends.gpu.tiles import body_at
 from pytfjs.compiler.fusion import guarded
@@ -18,8 +19,17 @@ from pytfjs.compiler.index import Index, as_index, least, unravel
 from pytfjs.compiler.nest import Nest
 from pytfjs.compiler.reductions import outermost_reductions
 from pytfjs.compiler.scalar import Scalar, accumulate, load
-from pytfjs.compiler.statements import Assign, Barrier, Slot, Statement, Store, local, terms_in
-from pytfjs.compiler.terms import Substitution, walk
+from pytfjs.compiler.statements import (
+    Assign,
+    Barrier,
+    Slot,
+    Statement,
+    Store,
+    local,
+    map_terms,
+    terms_in,
+)
+from pytfjs.compiler.terms import Substitution, replaced
 from pytfjs.core.shapes import ceil_div
 
 # Shared memory serves so many quads at once, if their addresses differ modulo this.
@@ -84,8 +94,7 @@ def as_contraction(nest: Nest) -> Contraction | None:
         axes = tuple(axis for axis in nest.axes if axis in own and axis.extent > 1)
         if not axes:
             return None
-        addresses = [term.args[1] for term in walk([value]) if term.op == "load"]
-        along_lines = any(address.stride(axes[-1]) == 1 for address in addresses)
+        along_lines = any(address.stride(axes[-1]) == 1 for address in addresses_in(value))
         operands.append(Operand(value, axes, not along_lines))
     order = {axis: position for position, axis in enumerate(nest.axes)}
     rows, columns = sorted(operands, key=lambda operand: order[operand.axes[-1]])
@@ -180,12 +189,12 @@ class _Panel:
         return self.operand.index_in_quad(quad, line), quad * QUAD + line < self.operand.lines
 
     def fill(
-        self, grid: Grid, turn: Index, copy: Index, over: Sequence[Index], batch: Substitution
+        self, grid: Grid, turn: Index, over: Sequence[Index], batch: Substitution
     ) -> tuple[list[Statement], list[Statement]]:
         """Statements that fetch a thread's part of a panel, and those that then store it."""
         fetches: list[Statement] = []
         stores: list[Statement] = []
-        runs, extents = self._depth // QUAD, _extents(over)
+        runs, extents, copy = self._depth // QUAD, _extents(over), turn % 2
         operand, threads = batch(self.operand.value), grid.thread.extent
         for first in range(0, self._width * self._depth, threads):
             number = grid.thread + first
@@ -220,10 +229,11 @@ class _Product:
         *batch, down, across = unravel(self._grid.group, shape)
         self._batch = dict(zip(contraction.batch, batch, strict=True))
         self._turns = ceil_div(contraction.depth, panels.depth)
-        shared = (panels.depth, min(self._turns, 2))
-        self._left = _Panel(contraction.rows, panels.rows, down, *shared, len(nest.slots))
+        self._numbers = itertools.count(len(nest.slots))
+        depth, copies = panels.depth, min(self._turns, 2)
+        self._left = _Panel(contraction.rows, panels.rows, down, depth, copies, next(self._numbers))
         self._right = _Panel(
-            contraction.columns, panels.columns, across, *shared, len(nest.slots) + 1
+            contraction.columns, panels.columns, across, depth, copies, next(self._numbers)
         )
         self._lanes = Lanes.of(self._grid.thread, panels.lanes)
         self._rows = self._left.own_lines(self._lanes.item // panels.columns.threads)
@@ -241,19 +251,15 @@ class _Product:
             fetches, stores = self._fill(turn + 1)
             body += loop(turn, [*fetches, Barrier(), *self._multiply(turn), *stores])
         body += [Barrier(), *self._multiply(as_index(self._turns - 1))]
-        body += combination(self._totals, self._lanes, len(self._nest.slots) + 2)
+        body += combination(self._totals, self._lanes, self._numbers)
         body += when(self._lanes.lane < 1, list(self._ending()))
         return Shader(self._grid, tuple(body))
 
     def _fill(self, turn: Index) -> tuple[list[Statement], list[Statement]]:
-        arguments = (
-            turn,
-            turn % 2,
-            self._contraction.reduction.attr.over,
-            Substitution(self._batch),
-        )
-        left, right = (panel.fill(self._grid, *arguments) for panel in (self._left, self._right))
-        return left[0] + right[0], left[1] + right[1]
+        over, batch = self._contraction.reduction.attr.over, Substitution(self._batch)
+        left_fetches, left_stores = self._left.fill(self._grid, turn, over, batch)
+        right_fetches, right_stores = self._right.fill(self._grid, turn, over, batch)
+        return left_fetches + right_fetches, left_stores + right_stores
 
     def _multiply(self, turn: Index) -> Sequence[Statement]:
         depth = self._depth
@@ -273,11 +279,10 @@ class _Product:
 
     def _ending(self) -> Iterator[Statement]:
         result = local(self._contraction.reduction.dtype)
-        body = replaced(self._nest.body, {self._contraction.reduction: result})
+        body = map_terms(self._nest.body, replaced({self._contraction.reduction: result}))
         rows = [self._left.place(*line) for line in self._rows]
         columns = [self._right.place(*line) for line in self._columns]
-        for total, (row, column) in zip(
-            self._totals, itertools.product(rows, columns), strict=True
-        ):
-            index = self._batch | row[0] | column[0]
-            yield from body_at(body, {result: total.local, **index}, row[1] & column[1])
+        places = zip(self._totals, itertools.product(rows, columns), strict=True)
+        for total, ((row, has_row), (column, has_column)) in places:
+            index = self._batch | row | column
+            yield from body_at(body, {result: total.local, **index}, has_row & has_column)

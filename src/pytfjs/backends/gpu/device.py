@@ -2,10 +2,11 @@
 
 from __future__ import annotations
 
+import os
+import threading
 from abc import ABC, abstractmethod
 from collections import defaultdict
 from collections.abc import Collection, Sequence
-from contextlib import AbstractContextManager
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
@@ -15,6 +16,9 @@ from pytfjs.backends.gpu.emitter import Code, Emitter
 from pytfjs.backends.gpu.shader import Target
 from pytfjs.core.dtypes import NUMPY_DTYPES, DType, HostArray
 from pytfjs.core.errors import BackendError
+
+# How many compiled shaders a device remembers, beside those that recordings are using.
+KEPT_SHADERS = 512
 
 
 class OutOfMemoryError(BackendError, MemoryError):
@@ -33,6 +37,12 @@ class Dispatch(NamedTuple):
     code: Code
     # For each argument, its place in the list of blocks that a call gives, and a byte offset.
     arguments: tuple[tuple[int, int], ...]
+
+
+def in_pieces(values: HostArray, size: int) -> list[tuple[int, HostArray]]:
+    """Views of a contiguous array's bytes, so many at a time, each with its offset."""
+    flat = values.reshape(-1).view(np.uint8)
+    return [(start, flat[start : start + size]) for start in range(0, flat.size, size)]
 
 
 class Recording(ABC):
@@ -64,12 +74,26 @@ class Recording(ABC):
     def submit(self) -> None: ...
 
 
-class Device(AbstractContextManager[None]):
+class Device(ABC):
     """Its methods are for use within `with device`, which admits one thread at a time."""
 
     description: str
     target: Target
     emitter: type[Emitter]
+
+    def __init__(self) -> None:
+        self._lock, self._process = threading.RLock(), os.getpid()
+
+    def __enter__(self) -> None:
+        if os.getpid() != self._process:
+            raise BackendError(
+                "a forked process cannot use its parent's GPU: start workers with "
+                'multiprocessing.get_context("spawn"), or choose the backend after the fork'
+            )
+        self._lock.acquire()
+
+    def __exit__(self, kind: object, error: BaseException | None, traceback: object) -> None:
+        self._lock.release()
 
     def stored_as(self, dtype: DType) -> np.dtype[Any]:
         return NUMPY_DTYPES[dtype]
@@ -94,4 +118,5 @@ class Device(AbstractContextManager[None]):
     def wait(self) -> None: ...
 
     @abstractmethod
-    def record(self, dispatches: Sequence[Dispatch]) -> Recording: ...
+    def record(self, dispatches: Sequence[Dispatch]) -> Recording:
+        """Compiling takes long, so this alone enters the device itself, and only briefly."""

@@ -209,7 +209,7 @@ class Emitter(ABC):
                 return self.literal(term)
             case "local":
                 return self._locals.setdefault(term, f"l{len(self._locals)}")
-            case "index":
+            case "index" | "atomic_max":
                 return self._text(term.args[0])
             case "not_negative":
                 return self._named(f"{self._text(term.args[0])} >= 0")

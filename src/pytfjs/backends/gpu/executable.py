@@ -9,13 +9,16 @@ from typing import Any
 
 import numpy as np
 
-from pytfjs.backends.gpu.device import Block, Dispatch
+from pytfjs.backends.gpu.device import Block, Dispatch, Recording
 from pytfjs.backends.gpu.launches import Launch, Launches, Loop, flattened, schedule_graph
 from pytfjs.backends.gpu.memory import GpuArray, Lease, Pool, share_blocks, uploaded
 from pytfjs.compiler.layout import Buffer
 from pytfjs.core.backend import Executable, KernelTime, Runner
 from pytfjs.core.graph import Graph
 
+# A loop of more launches is not written out whole, which would take time and memory.
+_LONGEST_RECORDING = 4096
+# `time` repeats a launch within a recording, and the recording as often.
 _TIMED_SECONDS, _MOST_REPEATS = 0.05, 16
 
 
@@ -27,7 +30,7 @@ def _buffers_in(launches: Launches) -> list[Buffer]:
 class _Sequence:
     """Launches, and where each finds its buffers.
 
-    A call gives one block for each of `lasting`. The others are scratch memory.
+    A call gives `count` blocks, in which `lasting` buffers have their places. The rest are scratch.
     """
 
     def __init__(self, pool: Pool, launches: Launches, lasting: dict[Buffer, int], count: int):
@@ -40,7 +43,21 @@ class _Sequence:
         scratch, self._scratch_sizes = share_blocks(uses, pool)
         self._places = lasting | {buffer: count + place for buffer, place in scratch.items()}
         self._errors = dict(e for launch in flattened(launches, 1) for e in launch.code.errors)
-        self._recording = pool.device.record(self._dispatches(flattened(launches)))
+        self._recordings = self._recorded(launches)
+
+    def _recorded(self, launches: Launches) -> list[Recording]:
+        """What to run in turn. That is one recording, unless a long loop repeats one of its own."""
+        recordings: list[Recording] = []
+        pending: Launches = []
+        for part in launches:
+            if isinstance(part, Loop) and part.times * part.launches_per_turn > _LONGEST_RECORDING:
+                turns = max(_LONGEST_RECORDING // part.launches_per_turn, 1)
+                repeats, rest = divmod(part.times, turns)
+                recordings += self._recorded(pending) + self._recorded(part.body * turns) * repeats
+                pending = part.body * rest
+            else:
+                pending.append(part)
+        return [*recordings, self._pool.device.record(self._dispatches(flattened(pending)))]
 
     def _dispatches(self, launches: Iterable[Launch]) -> list[Dispatch]:
         stored_as = self._pool.device.stored_as
@@ -59,7 +76,9 @@ class _Sequence:
 
     def run(self, blocks: list[Block]) -> None:
         leases = self._leases()
-        self._recording.run(blocks + [lease.block for lease in leases])
+        blocks = blocks + [lease.block for lease in leases]
+        for recording in self._recordings:
+            recording.run(blocks)
         if self._errors:
             # Waiting costs a little, but then no result of a failed call can reach a variable.
             code = np.empty(1, np.int32)
@@ -72,12 +91,12 @@ class _Sequence:
         blocks = blocks + [lease.block for lease in leases]
 
         def seconds(part: Launch | Loop, repeats: int, submissions: int) -> float:
-            recording = device.record(self._dispatches(flattened([part])) * repeats)
+            recordings = self._recorded([part] * repeats)
             if isinstance(part, Launch):
-                recording.run(blocks)
+                recordings[0].run(blocks)
             device.wait()
             start = time.perf_counter()
-            for _ in range(submissions):
+            for recording in recordings * submissions:
                 recording.run(blocks)
             device.wait()
             return (time.perf_counter() - start) / (repeats * submissions)
@@ -100,6 +119,7 @@ class GpuExecutable(Executable):
         preparation, call = schedule_graph(graph, device.target, device.emitter)
         prepared = [buffer for buffer in _buffers_in(call) if buffer.role == "prepared"]
         self._prepared_sizes = [pool.bytes_for(buffer.size, buffer.dtype) for buffer in prepared]
+        self.held_bytes = sum(self._prepared_sizes)
         self._outputs = [(v.spec, pool.bytes_for(v.spec.size, v.spec.dtype)) for v in graph.outputs]
 
         # The blocks of a call are the parameters, the prepared buffers, the inputs and the outputs.
@@ -108,9 +128,8 @@ class GpuExecutable(Executable):
         given = (b for b in _buffers_in([*preparation, *call]) if b.role in firsts)
         places = {buffer: firsts[buffer.role] + buffer.position for buffer in given}
         places |= {buffer: place for place, buffer in enumerate(prepared, len(graph.parameters))}
-        with device:
-            self._preparation = _Sequence(pool, preparation, places, constants)
-            self._call = _Sequence(pool, call, places, firsts["output"] + len(graph.outputs))
+        self._preparation = _Sequence(pool, preparation, places, constants)
+        self._call = _Sequence(pool, call, places, firsts["output"] + len(graph.outputs))
 
     def _prepare(self, parameters: Sequence[GpuArray]) -> tuple[list[Block], object]:
         """The blocks that every call starts with, and what keeps them from being used again."""

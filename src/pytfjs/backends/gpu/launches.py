@@ -3,22 +3,25 @@
 from __future__ import annotations
 
 import inspect
+import itertools
 import pickle
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 from typing import NamedTuple, TypeAlias
 
 from pytfjs.backends.gpu.accesses import accesses_in, relocated
-from pytfjs.backends.gpu.chains import chain
+from pytfjs.backends.gpu.chains import LONGEST_CHAIN, chain, count_uses
 from pytfjs.backends.gpu.emitter import Code, Emitter
-from pytfjs.backends.gpu.programs import with_parallel_scatter, with_unrolled_scans
-from pytfjs.backends.gpu.schedules import choose, refine
+from pytfjs.backends.gpu.scans import scan_shader
+from pytfjs.backends.gpu.scatters import parallel_scatter
+from pytfjs.backends.gpu.schedules import choose, plan_for_gpu
 from pytfjs.backends.gpu.shader import Shader, Target
+from pytfjs.backends.gpu.unrolling import with_unrolled_loops
 from pytfjs.compiler.disk_cache import cached_bytes, graph_identity
 from pytfjs.compiler.layout import Buffer
 from pytfjs.compiler.nest import Binding, Nest, Step
-from pytfjs.compiler.plan import Repeat, make_plan
+from pytfjs.compiler.plan import Repeat
 from pytfjs.compiler.statements import Block, For, If
 from pytfjs.compiler.terms import forget_terms
 from pytfjs.core.errors import BackendError
@@ -34,6 +37,10 @@ class Launch(NamedTuple):
 class Loop(NamedTuple):
     times: int
     body: list[Launch | Loop]
+
+    @property
+    def launches_per_turn(self) -> int:
+        return sum(p.times * p.launches_per_turn if isinstance(p, Loop) else 1 for p in self.body)
 
 
 Launches: TypeAlias = list[Launch | Loop]
@@ -53,7 +60,7 @@ def schedule_graph(graph: Graph, target: Target, emitter: type[Emitter]) -> list
     """The launches of the preparation, and those of each call. They are cached on disk."""
 
     def build() -> list[Launches]:
-        return list(map(Scheduler(target, emitter).launches, make_plan(graph, refine)))
+        return list(map(Scheduler(target, emitter).launches, plan_for_gpu(graph)))
 
     identity = graph_identity(graph, Path(__file__).parent)
     if identity is None:
@@ -70,36 +77,34 @@ class Scheduler:
         self._codes: dict[tuple[Nest, tuple[int, ...], frozenset[int]], Code] = {}
 
     def launches(self, steps: Sequence[Step | Repeat]) -> Launches:
-        uses = Counter(buffer for step in _steps_in(steps) for buffer in _buffers_of(step))
-        return list(self._launches(steps, uses))
+        steps = list(_with_parallel_scatters(steps))
+        return list(self._launches(steps, count_uses(list(_steps_in(steps)))))
 
     def _launches(
         self, steps: Sequence[Step | Repeat], uses: Counter[Buffer]
     ) -> Iterator[Launch | Loop]:
-        pending = list(reversed(steps))
-        while pending:
-            step = pending.pop()
+        done = 0
+        while done < len(steps):
             # Quads are found by the identity of terms, which lasts until their table fills up.
             forget_terms()
-            if isinstance(step, Repeat):
+            if isinstance(step := steps[done], Repeat):
+                count = 1
                 yield Loop(step.times, list(self._launches(step.steps, uses)))
-            elif pending and (chained := self._chained(step, pending[-1], uses)):
-                pending.pop()
-                yield chained
             else:
-                yield self._launch(step)
+                ahead = steps[done : done + LONGEST_CHAIN]
+                before_loops = itertools.takewhile(lambda step: isinstance(step, Step), ahead)
+                launch, count = self._first_launch(list(_steps_in(before_loops)), uses)
+                yield launch
+            done += count
 
-    def _chained(self, first: Step, second: Step | Repeat, uses: Counter[Buffer]) -> Launch | None:
-        if isinstance(second, Repeat):
-            return None
-        private = [
-            b for b in second.buffers(written=False) if b.role == "temporary" and uses[b] == 2
-        ]
-        chained = chain(first, second, private)
-        if chained is None:
-            return None
-        code = self._emit(chained.shader, frozenset())
-        return _launch_of(code, [Binding(buffer, 0) for buffer in chained.buffers], second.name)
+    def _first_launch(self, steps: list[Step], uses: Counter[Buffer]) -> tuple[Launch, int]:
+        """One launch for as many of the first steps as can be chained, and their number."""
+        for count in range(len(steps), 1, -1):
+            if chained := chain(steps[:count], uses, self._target):
+                code = self._emit(chained.shader, frozenset())
+                bindings = [Binding(buffer, 0) for buffer in chained.buffers]
+                return _launch_of(code, bindings, _name_of(steps[:count])), count
+        return self._launch(steps[0]), 1
 
     def _launch(self, step: Step) -> Launch:
         """A buffer is bound from an aligned place below all of its accesses. Code adds the rest."""
@@ -119,12 +124,17 @@ class Scheduler:
         key = (nest, shifts, aliased)
         if key not in self._codes:
             body = relocated(nest.body, lambda slot, address: (slot, address + shifts[slot.number]))
-            nest = with_unrolled_scans(with_parallel_scatter(nest._replace(body=body)))
-            self._codes[key] = self._emit(choose(nest, self._target).schedule(nest), aliased)
+            self._codes[key] = self._emit(self._shader(nest._replace(body=body)), aliased)
         bindings = [
             b._replace(offset=start) for b, start in zip(step.bindings, starts, strict=True)
         ]
         return _launch_of(self._codes[key], bindings, step.name)
+
+    def _shader(self, nest: Nest) -> Shader:
+        if shader := scan_shader(nest, self._target):
+            return shader
+        nest = with_unrolled_loops(nest)
+        return choose(nest, self._target).schedule(nest)
 
     def _emit(self, shader: Shader, aliased: frozenset[int]) -> Code:
         limit = self._target.max_iterations
@@ -137,13 +147,23 @@ def _launch_of(code: Code, bindings: Sequence[Binding], name: str) -> Launch:
     return Launch(code, tuple(bindings[number] for number, _ in code.slots), name)
 
 
-def _steps_in(steps: Sequence[Step | Repeat]) -> Iterator[Step]:
+def _with_parallel_scatters(steps: Sequence[Step | Repeat]) -> Iterator[Step | Repeat]:
+    for step in steps:
+        if isinstance(step, Repeat):
+            yield Repeat(step.times, list(_with_parallel_scatters(step.steps)))
+        else:
+            yield from parallel_scatter(step)
+
+
+def _steps_in(steps: Iterable[Step | Repeat]) -> Iterator[Step]:
     for step in steps:
         yield from _steps_in(step.steps) if isinstance(step, Repeat) else [step]
 
 
-def _buffers_of(step: Step) -> set[Buffer]:
-    return {binding.buffer for binding in step.bindings}
+def _name_of(steps: Sequence[Step]) -> str:
+    """A step's name is its kernels and then its shape. A chain has the shape of its last step."""
+    kernels = (kernel for step in steps for kernel in step.name.partition(" ")[0].split("+"))
+    return f"{'+'.join(dict.fromkeys(kernels))} {steps[-1].name.partition(' ')[2]}"
 
 
 def _iterations(block: Block) -> int:

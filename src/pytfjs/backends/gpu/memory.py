@@ -7,13 +7,13 @@ from __future__ import annotations
 
 import gc
 import heapq
-import math
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
 
 import numpy as np
 
 from pytfjs.backends.gpu.device import Block, Device, OutOfMemoryError
+from pytfjs.backends.gpu.shader import power_of_two_up_to
 from pytfjs.compiler.layout import Buffer
 from pytfjs.core.backend import DeviceArray
 from pytfjs.core.dtypes import NUMPY_DTYPES, DType, HostArray
@@ -21,7 +21,7 @@ from pytfjs.core.shapes import Spec, round_up
 
 # When a request finds no idle block of its size, more idle memory than this is given up.
 _MAX_IDLE_BYTES = 2**30
-_SMALLEST_BLOCK = 256
+_SMALLEST_BLOCK, _SIZES_PER_OCTAVE = 256, 8
 
 
 class Lease:
@@ -51,9 +51,10 @@ class Pool:
         self._scratch: list[Lease] = []
 
     def bytes_for(self, size: int, dtype: DType) -> int:
-        """The size of the block for so many elements. There are eight sizes to an octave."""
+        """The size of the block for so many elements."""
         exact = max(size * self.device.stored_as(dtype).itemsize, 1)
-        return round_up(exact, max(1 << exact.bit_length() >> 4, _SMALLEST_BLOCK))
+        step = power_of_two_up_to(exact) // _SIZES_PER_OCTAVE
+        return round_up(exact, max(step, _SMALLEST_BLOCK))
 
     def lease(self, size: int) -> Lease:
         """`size` comes from `bytes_for`."""
@@ -83,12 +84,16 @@ class Pool:
 
     def scratch(self, sizes: Sequence[int]) -> list[Lease]:
         """Blocks for one call's temporaries. Calls never overlap, so all share the same ones."""
-        leases = self._scratch
-        for position, size in enumerate(sizes):
-            if position == len(leases) or leases[position].block.bytes < size:
-                leases[position : position + 1] = [self.lease(size)]
-        self._scratch = leases
-        return leases[: len(sizes)]
+        leases = []
+        for size in sizes:
+            # Those that are not yet taken stay in the list, where a full device can give them up.
+            if self._scratch and self._scratch[0].block.bytes >= size:
+                leases.append(self._scratch.pop(0))
+            else:
+                del self._scratch[:1]
+                leases.append(self.lease(size))
+        self._scratch[:0] = leases
+        return leases
 
 
 def share_blocks(
@@ -149,7 +154,7 @@ class GpuArray(DeviceArray):
 
 
 def uploaded(pool: Pool, values: HostArray, dtype: DType) -> Lease:
-    lease = pool.lease(pool.bytes_for(math.prod(values.shape), dtype))
+    lease = pool.lease(pool.bytes_for(values.size, dtype))
     if values.size:
         pool.device.upload(lease.block, values.astype(pool.device.stored_as(dtype), copy=False))
     return lease

@@ -4,12 +4,12 @@ from __future__ import annotations
 
 import math
 from collections import defaultdict
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from typing import NamedTuple
 
 from pytfjs.backends.gpu.shader import QUAD, counter_to, in_run, loop, when
 from pytfjs.compiler.index import Index, as_index
-from pytfjs.compiler.reductions import outermost_reductions
+from pytfjs.compiler.reductions import outermost_reductions, steps_of
 from pytfjs.compiler.scalar import ReduceKind, Scalar, accumulate, identity_of, load
 from pytfjs.compiler.statements import (
     Assign,
@@ -24,7 +24,7 @@ from pytfjs.compiler.statements import (
     map_terms,
     terms_in,
 )
-from pytfjs.compiler.terms import Rewriter, Substitution, Term
+from pytfjs.compiler.terms import Substitution, Term, replaced
 
 # Windows up to these sizes are written out, so that neighbouring elements share their loads.
 _LONGEST_WINDOW, _LONGEST_WINDOW_ROW = 27, 15
@@ -76,8 +76,8 @@ def run_length(over: Sequence[Index], lanes: int = 1) -> int:
     return last if last <= _LONGEST_WINDOW_ROW and steps >= last * lanes else 1
 
 
-def replaced(statements: Sequence[Statement], values: Mapping[Term, Term]) -> Block:
-    return map_terms(statements, Rewriter(lambda term: term, values))
+def longest_reduction(block: Block) -> Scalar | None:
+    return max(outermost_reductions(terms_in(block)), key=steps_of, default=None)
 
 
 def with_loops(statements: Sequence[Statement]) -> Block:
@@ -91,9 +91,9 @@ def with_loops(statements: Sequence[Statement]) -> Block:
     results: dict[Term, Term] = {}
     for totals in groups.values():
         block += [total.start() for total in totals.values()]
-        block += accumulation(totals)
+        block += _accumulation(totals)
         results |= {reduction: total.local for reduction, total in totals.items()}
-    return (*block, *replaced(statements, results))
+    return (*block, *map_terms(statements, replaced(results)))
 
 
 def with_loops_in_turn(block: Sequence[Statement]) -> Block:
@@ -109,7 +109,21 @@ def with_loops_in_turn(block: Sequence[Statement]) -> Block:
     return tuple(result)
 
 
-def accumulation(totals: Mapping[Scalar, Total], lanes: Lanes | None = None) -> Block:
+def with_lanes(statements: Block, exists: Scalar, lanes: Lanes, numbers: Iterator[int]) -> Block:
+    """The statements in the first lane, after all have shared their longest reduction's steps."""
+    reductions = outermost_reductions(terms_in(statements))
+    over = max(reductions, key=steps_of).attr.over
+    totals = {r: Total.of(r) for r in reductions if r.attr.over[0] is over[0]}
+    results = replaced({reduction: total.local for reduction, total in totals.items()})
+    return (
+        *(total.start() for total in totals.values()),
+        *when(exists, _accumulation(totals, lanes)),
+        *combination(list(totals.values()), lanes, numbers),
+        *when(exists & (lanes.lane < 1), with_loops(map_terms(statements, results))),
+    )
+
+
+def _accumulation(totals: Mapping[Scalar, Total], lanes: Lanes | None = None) -> Block:
     """One loop that adds this lane's steps to the totals of reductions over the same counters."""
     over = next(iter(totals)).attr.over
     extents = [counter.extent for counter in over]
@@ -121,14 +135,11 @@ def accumulation(totals: Mapping[Scalar, Total], lanes: Lanes | None = None) -> 
         block: list[Statement] = []
         for step in range(length):
             place = Substitution(dict(zip(over, in_run(run, length, step, extents), strict=True)))
-            block += with_loops(
-                [
-                    Assign(
-                        total, accumulate(reduction.attr.kind, total, *map(place, reduction.args))
-                    )
-                    for reduction, (_, total) in totals.items()
-                ]
-            )
+            steps = [
+                Assign(total, accumulate(reduction.attr.kind, total, *map(place, reduction.args)))
+                for reduction, (_, total) in totals.items()
+            ]
+            block += with_loops(steps)
         return tuple(block)
 
     # Whole turns have no branch in them, so the loads of several can be under way at once.
@@ -138,14 +149,14 @@ def accumulation(totals: Mapping[Scalar, Total], lanes: Lanes | None = None) -> 
     return whole + (when(lane < rest, updates(turns * count + lane)) if rest else ())
 
 
-def combination(totals: Sequence[Total], lanes: Lanes, first_slot: int) -> Block:
-    """Leave in the first lane's totals those of all lanes, by way of shared memory."""
+def combination(totals: Sequence[Total], lanes: Lanes, numbers: Iterator[int]) -> Block:
+    """Leave all lanes' totals in the first lane's, by way of shared slots with these numbers."""
     threads = lanes.threads * lanes.items
     dtypes = list(dict.fromkeys(total.local.dtype for total in totals))
     places: list[tuple[Total, Slot, int, int]] = []
-    for number, dtype in enumerate(dtypes, first_slot):
+    for dtype in dtypes:
         alike = [total for total in totals if total.local.dtype == dtype]
-        slot = Slot(number, dtype, True, shared_size=threads * len(alike))
+        slot = Slot(next(numbers), dtype, True, shared_size=threads * len(alike))
         width = QUAD if len(alike) % QUAD == 0 else 1
         places += [
             (total, slot, width, position // width * threads * width + position % width)

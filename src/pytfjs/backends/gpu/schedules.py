@@ -4,47 +4,57 @@ from __future__ import annotations
 
 import math
 
-from pytfjs.backends.gpu.accesses import loads_in, stores_in
+from pytfjs.backends.gpu.accesses import addresses_in, loads_in, stores_in
 from pytfjs.backends.gpu.contraction import Panels, as_contraction
 from pytfjs.backends.gpu.estimates import candidates, estimate
-from pytfjs.backends.gpu.reducing import run_length
-from pytfjs.backends.gpu.shader import MAX_THREADS, QUAD, WARP, Target
+from pytfjs.backends.gpu.reducing import longest_reduction, run_length
+from pytfjs.backends.gpu.shader import MAX_THREADS, QUAD, WARP, Target, power_of_two_up_to
 from pytfjs.backends.gpu.tiles import Tiling
 from pytfjs.compiler.arrays import Array
 from pytfjs.compiler.folding import fold_scale_into_weights
 from pytfjs.compiler.index import Index
 from pytfjs.compiler.nest import Nest
+from pytfjs.compiler.plan import Plan, make_plan
 from pytfjs.compiler.reductions import (
-    outermost_reductions,
     runs_along_memory,
     split_long_reductions,
     steps_of,
 )
 from pytfjs.compiler.scalar import Scalar
-from pytfjs.compiler.statements import terms_in
-from pytfjs.compiler.terms import walk
+from pytfjs.core.graph import Graph
 
+# So much arithmetic takes less time than a load from memory, so `exp` is done again, not stored.
+_OPERATIONS_PER_LOAD = 32
 # So many threads on each processor hide most of the time that loads take.
 _BUSY_THREADS = 512
 # Up to here one workgroup sums a contraction alone. Inference seldom has longer ones.
 _LONGEST_UNSPLIT = 4608
+# A longer one is split until there are about so many partial sums.
 _BUSY_SUMS = 2**21
+# The steps in a block of a long reduction.
+_SHORT_BLOCK, _LONG_BLOCK = 512, 8192
+# So many rows keep a device busy with a workgroup on each, so they stay whole up to a length.
+_MANY_ROWS, _LONGEST_ROW = 256, 2**17
 
 
-def refine(array: Array) -> None:
+def plan_for_gpu(graph: Graph) -> Plan:
+    return make_plan(graph, _refine, _OPERATIONS_PER_LOAD)
+
+
+def _refine(array: Array) -> None:
     fold_scale_into_weights(array)
     split_long_reductions(array, _block_size)
 
 
 def _block_size(reduction: Scalar) -> int:
-    steps = steps_of(reduction)
-    if runs_along_memory(reduction) and reduction.attr.kind != "dot":
-        return 8192
-    if reduction.attr.kind != "dot":
-        return 512
-    results = math.prod(axis.extent for axis in reduction.variables)
-    wanted = min(max(steps * results // _BUSY_SUMS, 512), 8192)
-    return _LONGEST_UNSPLIT if steps <= _LONGEST_UNSPLIT else wanted
+    """A reduction of over twice so many steps is split."""
+    steps, results = steps_of(reduction), math.prod(a.extent for a in reduction.variables)
+    if reduction.attr.kind == "dot":
+        wanted = min(max(steps * results // _BUSY_SUMS, _SHORT_BLOCK), _LONG_BLOCK)
+        return _LONGEST_UNSPLIT if steps <= _LONGEST_UNSPLIT else wanted
+    if not runs_along_memory(reduction):
+        return _SHORT_BLOCK
+    return steps if results >= _MANY_ROWS and steps <= _LONGEST_ROW else _LONG_BLOCK
 
 
 def choose(nest: Nest, target: Target) -> Tiling | Panels:
@@ -56,8 +66,8 @@ def choose(nest: Nest, target: Target) -> Tiling | Panels:
     sizes = dict.fromkeys(nest.axes, 1)
     lanes, are_adjacent = 1, False
     if nest.is_pure:
-        reduction = max(outermost_reductions(terms_in(nest.body)), key=steps_of, default=None)
-        are_adjacent = reduction is not None and _is_along_memory(reduction)
+        reduction = longest_reduction(nest.body)
+        are_adjacent = reduction is not None and is_along_memory(reduction)
         if not are_adjacent:
             sizes |= _tile(nest, reduction, busy)
         if reduction is not None:
@@ -65,16 +75,14 @@ def choose(nest: Nest, target: Target) -> Tiling | Panels:
             lanes = _lanes(reduction, tiles, busy, are_adjacent)
     total = nest.size // math.prod(sizes.values()) * lanes
     threads = MAX_THREADS if total >= busy or lanes > 1 else 4 * WARP
+    if not nest.is_pure and total < target.processors * threads:
+        threads = WARP  # a few threads with much to do are spread over all processors
     return Tiling(tuple(sizes.values()), threads, lanes, are_adjacent)
 
 
-def _addresses(term: Scalar) -> list[Index]:
-    return [part.args[1] for part in walk([term]) if part.op == "load"]
-
-
-def _is_along_memory(reduction: Scalar) -> bool:
+def is_along_memory(reduction: Scalar) -> bool:
     """Whether a long reduction's steps, and not its results, are neighbours in what it reads."""
-    largest = max(_addresses(reduction), key=lambda address: address.extent, default=None)
+    largest = max(addresses_in(reduction), key=lambda address: address.extent, default=None)
     if largest is None or steps_of(reduction) < WARP:
         return False
     is_window = any(largest.stride(axis) == 1 and axis.extent > 1 for axis in reduction.variables)
@@ -98,13 +106,13 @@ def _tile(nest: Nest, reduction: Scalar | None, busy: int) -> dict[Index, int]:
     for (axis, slide), longest in zip(sliding, (4, 2), strict=False):
         spare = 4 * nest.size // math.prod(sizes.values()) // busy
         most = min(longest // slide, spare, axis.extent)
-        sizes[axis] = max(size for size in (1, 2, 4) if size <= max(most, 1))
+        sizes[axis] = power_of_two_up_to(max(most, 1))
     return sizes
 
 
 def _slide(reduction: Scalar, axis: Index) -> int:
     """By how many taps a step along the axis moves a window; 0 if windows do not overlap."""
-    for address in _addresses(reduction):
+    for address in addresses_in(reduction):
         for counter in reduction.attr.over:
             move, tap = address.stride(axis), address.stride(counter)
             if move and tap and move % tap == 0 and abs(move // tap) < counter.extent:
@@ -119,5 +127,6 @@ def _lanes(reduction: Scalar, tiles: int, busy: int, are_adjacent: bool) -> int:
     runs = steps // run_length(reduction.attr.over, 2)
     # Either the lanes or the tiles of a workgroup must be enough to read whole cache lines.
     least, most = (WARP, MAX_THREADS) if are_adjacent else (1, MAX_THREADS // min(tiles, 8))
-    wanted = min(max(busy // tiles, least), most, max(runs // 2, 1))
-    return 1 << wanted.bit_length() - 1
+    if steps > 2 * _LONG_BLOCK:
+        least = most  # each lane's sum stays short, and so precise
+    return power_of_two_up_to(min(max(busy // tiles, least), most, max(runs // 2, 1)))

@@ -10,21 +10,12 @@ import math
 from collections.abc import Mapping
 from typing import Any, NamedTuple
 
-from pytfjs.backends.gpu.reducing import (
-    Lanes,
-    Total,
-    accumulation,
-    combination,
-    replaced,
-    with_loops,
-    with_loops_in_turn,
-)
+from pytfjs.backends.gpu.reducing import Lanes, with_lanes, with_loops, with_loops_in_turn
 from pytfjs.backends.gpu.shader import Grid, Shader, when
 from pytfjs.compiler.index import Index, least, unravel
 from pytfjs.compiler.nest import Nest
-from pytfjs.compiler.reductions import outermost_reductions, steps_of
 from pytfjs.compiler.scalar import TRUE, Scalar
-from pytfjs.compiler.statements import Block, Statement, Store, map_terms, terms_in
+from pytfjs.compiler.statements import Block, Statement, Store, map_terms
 from pytfjs.compiler.terms import Substitution, Term
 from pytfjs.core.shapes import ceil_div
 
@@ -53,17 +44,7 @@ class Tiling(NamedTuple):
             return Shader(grid, when(exists, with_loops_in_turn(copies)))
         if self.lanes == 1:
             return Shader(grid, when(exists, with_loops(copies)))
-        reductions = outermost_reductions(terms_in(copies))
-        over = max(reductions, key=steps_of).attr.over
-        totals = {r: Total.of(r) for r in reductions if r.attr.over[0] is over[0]}
-        ending = replaced(copies, {reduction: total.local for reduction, total in totals.items()})
-        body = (
-            *(total.start() for total in totals.values()),
-            *when(exists, accumulation(totals, lanes)),
-            *combination(list(totals.values()), lanes, len(nest.slots)),
-            *when(exists & (lanes.lane < 1), with_loops(ending)),
-        )
-        return Shader(grid, body)
+        return Shader(grid, with_lanes(copies, exists, lanes, itertools.count(len(nest.slots))))
 
 
 def tile_at(nest: Nest, sizes: tuple[int, ...], tile: tuple[Index, ...]) -> Block:

@@ -13,6 +13,7 @@ from pytfjs.backends.gpu.memory import GpuArray
 from pytfjs.backends.webgpu.device import WebGpuDevice
 from pytfjs.backends.webgpu.glsl import UserShader
 from pytfjs.core.backend import Runner
+from pytfjs.core.errors import BackendError
 from pytfjs.core.registry import Attrs, Kernel
 from pytfjs.core.shapes import Spec
 
@@ -54,11 +55,12 @@ class WebGpuBackend(GpuBackend):
         pool, shader = self.pool, UserShader(inputs, **attrs)
         spec: Spec = attrs["output"]
         dispatch = Dispatch(shader.code, tuple((place, 0) for place in range(len(inputs) + 1)))
-        with pool.device:
-            try:
-                recording = pool.device.record([dispatch])
-            except wgpu.GPUValidationError as error:
-                raise ValueError(shader.explain(str(error), self._device.compiles)) from None
+        try:
+            recording = pool.device.record([dispatch])
+        except BackendError as error:
+            if not isinstance(fault := error.__cause__, wgpu.GPUValidationError):
+                raise
+            raise ValueError(shader.explain(str(fault), self._device.compiles)) from None
 
         def run(*arrays: GpuArray) -> Sequence[GpuArray]:
             with pool.device:

@@ -3,15 +3,22 @@
 from __future__ import annotations
 
 import os
-import threading
 from collections.abc import Collection, Sequence
-from types import TracebackType
+from contextlib import suppress
 from typing import Any, NamedTuple
 
 import numpy as np
 import wgpu
 
-from pytfjs.backends.gpu.device import Block, Device, Dispatch, OutOfMemoryError, Recording
+from pytfjs.backends.gpu.device import (
+    KEPT_SHADERS,
+    Block,
+    Device,
+    Dispatch,
+    OutOfMemoryError,
+    Recording,
+    in_pieces,
+)
 from pytfjs.backends.gpu.emitter import Code
 from pytfjs.backends.gpu.shader import Target
 from pytfjs.backends.webgpu.wgsl import SoftwareWgslEmitter, WgslEmitter, dispatch_size
@@ -20,9 +27,11 @@ from pytfjs.core.dtypes import NUMPY_DTYPES, DType, HostArray
 from pytfjs.core.errors import BackendError
 
 _USAGE = wgpu.BufferUsage.STORAGE | wgpu.BufferUsage.COPY_SRC | wgpu.BufferUsage.COPY_DST
+_STAGING_USAGE = wgpu.BufferUsage.COPY_DST | wgpu.BufferUsage.MAP_READ
 _STAGING_BYTES = 16 * 2**20
 # A program that never reads a result would otherwise queue work, and its uploads, without end.
-_MAX_QUEUED = 256
+_MAX_QUEUED_BYTES, _SUBMISSION_BYTES = 256 * 2**20, 2**20
+# So many dispatches are worth encoding ahead of their call.
 _LONG_PASS = 8
 # WebGPU does not tell how large a GPU is.
 _PROCESSORS = {"DiscreteGPU": 128}
@@ -51,6 +60,7 @@ class Pipeline(NamedTuple):
 
 class WebGpuDevice(Device):
     def __init__(self) -> None:
+        super().__init__()
         adapter = _find_adapter()
         kind = adapter.info["adapter_type"]
         features = adapter.features & {"shader-f64"} if kind == "CPU" else set()
@@ -65,19 +75,14 @@ class WebGpuDevice(Device):
             max_iterations=_SOFTWARE_ITERATIONS if kind == "CPU" else 0,
         )
         self._max_bytes = min(limits["max-storage-buffer-binding-size"], limits["max-buffer-size"])
-        self._lock = threading.RLock()
-        self._pipelines: BoundedCache[str, Pipeline] = BoundedCache(4096)
-        self._staging = self.native.create_buffer(size=_STAGING_BYTES, usage="COPY_DST|MAP_READ")
+        self._pipelines: BoundedCache[str, Pipeline] = BoundedCache(KEPT_SHADERS)
+        self._staging: Any = None
         self._word = Block(self.native.create_buffer(size=4, usage=_USAGE), 4)
-        self._queued = 0
+        self._queued_bytes = 0
+        self.wait()  # which makes the staging buffer while there is room
 
-    def __enter__(self) -> None:
-        self._lock.acquire()
-
-    def __exit__(
-        self, kind: object, error: BaseException | None, traceback: TracebackType | None
-    ) -> None:
-        self._lock.release()
+    def __exit__(self, kind: object, error: BaseException | None, traceback: object) -> None:
+        super().__exit__(kind, error, traceback)
         if isinstance(error, wgpu.GPUError):
             raise BackendError(f"{self.description} failed: {error}") from error
 
@@ -101,24 +106,26 @@ class WebGpuDevice(Device):
         block.handle.destroy()
 
     def upload(self, block: Block, values: HostArray) -> None:
-        self.native.queue.write_buffer(block.handle, 0, values.reshape(-1))
+        for start, part in in_pieces(values, _STAGING_BYTES):
+            self.native.queue.write_buffer(block.handle, start, part)
+            self._count_queued(part.size)
 
     def download(self, block: Block, values: HostArray) -> None:
-        flat = values.reshape(-1).view(np.uint8)
-        for start in range(0, flat.size, _STAGING_BYTES):
-            part = flat[start : start + _STAGING_BYTES]
+        # Ctrl-C may leave it mapped, and to use it then would abort the process. So it is kept
+        # only if all goes well.
+        staging, self._staging = self._staging, None
+        staging = staging or self.native.create_buffer(size=_STAGING_BYTES, usage=_STAGING_USAGE)
+        for start, part in in_pieces(values, _STAGING_BYTES):
             encoder = self.native.create_command_encoder()
-            encoder.copy_buffer_to_buffer(block.handle, start, self._staging, 0, part.size)
+            encoder.copy_buffer_to_buffer(block.handle, start, staging, 0, part.size)
             self.native.queue.submit([encoder.finish()])
             try:
-                self._staging.map_sync("READ_NOSYNC", 0, part.size)
+                staging.map_sync("READ_NOSYNC", 0, part.size)
             except RuntimeError as error:
                 raise BackendError(f"{self.description} was lost: {error}") from error
-            try:
-                part[:] = self._staging.read_mapped(copy=False)
-            finally:
-                self._staging.unmap()
-        self._queued = 0
+            part[:] = staging.read_mapped(copy=False)
+            staging.unmap()
+        self._staging, self._queued_bytes = staging, 0
 
     def wait(self) -> None:
         self.download(self._word, np.empty(1, np.int32))
@@ -129,13 +136,17 @@ class WebGpuDevice(Device):
 
     def submit(self, commands: Any) -> None:
         self.native.queue.submit([commands])
-        self._queued += 1
-        if self._queued >= _MAX_QUEUED:
+        self._count_queued(_SUBMISSION_BYTES)
+
+    def _count_queued(self, size: int) -> None:
+        self._queued_bytes += size
+        if self._queued_bytes >= _MAX_QUEUED_BYTES:
             self.wait()
 
-    def pipeline(self, code: Code) -> Pipeline:
-        known = self._pipelines.get(code.source)
-        return known or self._pipelines.remember(code.source, self._build(code))
+    def _pipeline(self, code: Code) -> Pipeline:
+        with self:
+            known = self._pipelines.get(code.source)
+            return known or self._pipelines.remember(code.source, self._build(code))
 
     def _build(self, code: Code) -> Pipeline:
         written = [is_written for _, is_written in code.slots] + [True] * bool(code.errors)
@@ -159,23 +170,23 @@ class WebGpuDevice(Device):
         return self.native.create_shader_module(label="compute", code=source)
 
     def compiles(self, source: str) -> bool:
-        try:
+        with self, suppress(wgpu.GPUValidationError):
             self._module(source)
-        except wgpu.GPUValidationError:
-            return False
-        return True
+            return True
+        return False
 
     def record(self, dispatches: Sequence[Dispatch]) -> Recording:
-        return _Pass(self, dispatches)
+        return _Pass(self, dispatches, [self._pipeline(code) for code, _ in dispatches])
 
 
 class _Pass(Recording):
     """One compute pass. A command buffer cannot be used again, but its bind groups can."""
 
-    def __init__(self, device: WebGpuDevice, dispatches: Sequence[Dispatch]) -> None:
+    def __init__(
+        self, device: WebGpuDevice, dispatches: Sequence[Dispatch], pipelines: Sequence[Pipeline]
+    ) -> None:
         super().__init__(dispatches)
-        self._device = device
-        self._pipelines = [device.pipeline(code) for code, _ in dispatches]
+        self._device, self._pipelines = device, pipelines
         self._sizes = [dispatch_size(code.groups) for code, _ in dispatches]
         self._bound: list[Any] = [None] * len(dispatches)
         # The pool hands out the same few blocks in turn.

@@ -11,7 +11,7 @@ import struct
 from collections.abc import Iterator
 
 from pytfjs.backends.gpu.emitter import Emitter, Templates
-from pytfjs.backends.gpu.shader import QUAD
+from pytfjs.backends.gpu.shader import QUAD, atomic_function
 from pytfjs.compiler.scalar import Scalar, is_const
 from pytfjs.compiler.statements import Slot, Store
 from pytfjs.core.dtypes import DType
@@ -129,13 +129,12 @@ class WgslEmitter(Emitter):
     def program(self, body: str) -> str:
         groups = self.grid.group.extent
         across, down = dispatch_size(groups)
+        skip = f"if (group >= {groups}) {{ return; }}"
         return _PROGRAM.format(
             declarations="\n".join(self._declarations()),
             threads=self.grid.thread.extent,
             across=across,
-            skip_spare_groups=f"if (group >= {groups}) {{ return; }}"
-            if across * down > groups
-            else "",
+            skip_spare_groups=skip if across * down > groups else "",
             body=body,
         )
 
@@ -172,7 +171,7 @@ class WgslEmitter(Emitter):
     def operation(self, term: Scalar, operands: list[str]) -> str:
         if term.args[-1].dtype != "float32":
             return super().operation(term, operands)
-        if term.op in ("add", "sub", "div") and (side := _cancelling_side(*term.args)) is not None:
+        if (side := _operand_to_hide(term)) is not None:
             operands[side] = f"from_bits(bitcast<u32>({operands[side]}))"
         if term.op == "div" and not is_const(term.args[0], 1):
             return "quotient({}, {})".format(*operands)
@@ -198,7 +197,8 @@ class WgslEmitter(Emitter):
             return f"{cell} = i32({value});" if slot.dtype == "bool" else f"{cell} = {value};"
         if store.atomic_add and slot.dtype == "float32":
             return "{\n" + _ADD_FLOAT.format(cell=cell, value=value) + "\n}"
-        return f"atomic{'Add' if store.atomic_add else 'Store'}(&{cell}, bitcast<i32>({value}));"
+        function = atomic_function(store) if store.atomic_add else "atomicStore"
+        return f"{function}(&{cell}, bitcast<i32>({value}));"
 
     def unrolled(self, counter: str, count: int, body: list[str]) -> list[str]:
         return [line for i in range(count) for line in (f"{{ let {counter} = {i}i;", *body, "}")]
@@ -225,8 +225,14 @@ class SoftwareWgslEmitter(WgslEmitter):
         return [self.syntax["for"].format(counter, 0, count, 1), *body, "}"]
 
 
-def _cancelling_side(first: Scalar, second: Scalar) -> int | None:
-    """The operand to hide from a compiler that would take `(a + b) - a` to be `b`."""
+def _operand_to_hide(term: Scalar) -> int | None:
+    """A compiler would take `(a + b) - a` to be `b`, and `q * (b * s) + a * s` a multiple of s."""
+    if term.op == "fma":
+        *factors, addend = (set(arg.args) if arg.op == "mul" else set() for arg in term.args)
+        return 2 if any(addend & operands for operands in factors) else None
+    if term.op not in ("add", "sub", "div"):
+        return None
+    first, second = term.args
     for side, (whole, part) in enumerate([(first, second), (second, first)]):
         if whole is part or (whole.op in ("add", "sub", "neg") and part in set(whole.args)):
             return side

@@ -1,4 +1,4 @@
-"""Tests that need an NVIDIA GPU, PyTorch, CuPy and JAX. They run only if this file is named."""
+"""Tests that need an NVIDIA GPU, PyTorch, CuPy and JAX. They run if PYTFJS_TEST_GPUS has cuda."""
 
 import numpy as np
 import pytest
