@@ -1,6 +1,6 @@
 """Time the GPU backends beside PyTorch and JAX on the same card.
 
-    python benchmarks/gpu.py [--backends cuda,webgpu] [--cases lrn,matmul,models,training] [--alone]
+    python benchmarks/gpu.py [--backends cuda,webgpu] [--cases lrn,rows,matmul,...] [--alone]
 
 Each contender has a process of its own. They compile together, and then take turns on the GPU.
 """
@@ -17,7 +17,17 @@ from statistics import median
 import gpu_peers
 import numpy as np
 from catalog import MODELS, fetch
-from gpu_cases import BATCHES, LRN_OPTIONS, LRN_RADII, LRN_SHAPES, MATMUL_SIDE, Turn, digits, normal
+from gpu_cases import (
+    BATCHES,
+    LRN_OPTIONS,
+    LRN_RADII,
+    LRN_SHAPES,
+    MATMUL_SIDE,
+    ROW_SHAPES,
+    Turn,
+    digits,
+    normal,
+)
 
 import pytfjs as tf
 
@@ -45,6 +55,19 @@ def lrn(turn: Turn) -> Rows:
                 yield f"LRN gradient {shape} radius {radius}", on_device(tf.grad(forward), x, dy)
 
 
+def along_rows(turn: Turn) -> Rows:
+    def layer_norm(x: tf.Tensor) -> tf.Tensor:
+        mean, variance = tf.moments(x, -1, keep_dims=True)
+        return (x - mean) * tf.rsqrt(variance + 1e-5)
+
+    cases = {"softmax": tf.softmax, "layer norm": layer_norm, "cumsum": lambda x: tf.cumsum(x, 1)}
+    with turn:
+        for shape in ROW_SHAPES:
+            x = tf.tensor(normal(shape))
+            for name, function in cases.items():
+                yield f"{name} {shape}", on_device(function, x)
+
+
 def matmul(turn: Turn) -> Rows:
     with turn:
         a, b = (tf.tensor(normal((MATMUL_SIDE, MATMUL_SIDE))) for _ in range(2))
@@ -52,10 +75,8 @@ def matmul(turn: Turn) -> Rows:
 
 
 def models(turn: Turn, name: str, batch: int) -> Rows:
-    predict, values = (
-        tf.load_model(MODELS[name].path).predict_on_batch,
-        MODELS[name].make_input(batch),
-    )
+    predict = tf.load_model(MODELS[name].path).predict_on_batch
+    values = MODELS[name].make_input(batch)
     x = tf.tensor(values)
     predict(x).numpy()
     with turn:
@@ -116,13 +137,13 @@ def contend(
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--backends", default="cuda,webgpu")
-    parser.add_argument("--cases", default="lrn,matmul,models,training")
+    parser.add_argument("--cases", default="lrn,rows,matmul,models,training")
     parser.add_argument("--alone", action="store_true", help="leave out the peers")
     options = parser.parse_args()
     backends, chosen = options.backends.split(","), options.cases.split(",")
     networks = [{"name": name, "batch": b} for name in gpu_peers.NETWORKS for b in BATCHES]
     fetch([MODELS[name] for name in gpu_peers.NETWORKS if "models" in chosen])
-    cases = {"lrn": [lrn], "matmul": [matmul], "training": [training]}
+    cases = {"lrn": [lrn], "rows": [along_rows], "matmul": [matmul], "training": [training]}
     cases["models"] = [partial(models, **network) for network in networks]
     contenders = [
         (b, partial(ours, b, case)) for b in backends for c in chosen for case in cases[c]

@@ -5,7 +5,16 @@ import os
 from collections.abc import Callable
 from functools import partial
 
-from gpu_cases import LRN_OPTIONS, LRN_RADII, LRN_SHAPES, MATMUL_SIDE, Turn, digits, normal
+from gpu_cases import (
+    LRN_OPTIONS,
+    LRN_RADII,
+    LRN_SHAPES,
+    MATMUL_SIDE,
+    ROW_SHAPES,
+    Turn,
+    digits,
+    normal,
+)
 
 NETWORKS = {"mobilenet_v2": 224, "inception_v3": 299}
 BIAS, ALPHA, BETA = LRN_OPTIONS.values()
@@ -57,6 +66,20 @@ def matmul(turn: Turn, tf32: bool):
     a, b = (torch.randn(MATMUL_SIDE, MATMUL_SIDE, device="cuda") for _ in range(2))
     with turn:
         yield f"matmul {MATMUL_SIDE}", _replayed(torch, lambda: a @ b, 5)
+
+
+def along_rows(turn: Turn):
+    torch = _torch()
+    cases = {
+        "softmax": lambda x: torch.softmax(x, 1),
+        "layer norm": lambda x: torch.layer_norm(x, x.shape[1:]),
+        "cumsum": lambda x: torch.cumsum(x, 1),
+    }
+    with turn:
+        for shape in ROW_SHAPES:
+            x = torch.randn(shape, device="cuda")
+            for name, function in cases.items():
+                yield f"{name} {shape}", _replayed(torch, partial(function, x), 10)
 
 
 def _lrn(x, radius: int, pad: Callable):
@@ -182,6 +205,7 @@ def contenders(case: str, networks: list[dict]) -> list[tuple[str, Callable]]:
     layouts = {"NCHW": False, "NHWC": True}
     return {
         "lrn": [("torch.compile", torch_lrn), ("JAX", jax_lrn), ("cuDNN", cudnn_lrn)],
+        "rows": [("PyTorch", along_rows)],
         "matmul": [(f"PyTorch{p}", partial(matmul, tf32=tf32)) for p, tf32 in precisions.items()],
         "training": [("PyTorch", training)],
         "models": [
