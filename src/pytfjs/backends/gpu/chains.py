@@ -39,7 +39,7 @@ from pytfjs.core.shapes import ceil_div, round_up
 
 LONGEST_CHAIN = 8
 # With fewer steps of a row's reduction, a lane would spend its time on combining the totals.
-_STEPS_PER_LANE = 12
+_STEPS_PER_LANE = 6
 
 
 class Chain(NamedTuple):
