@@ -67,17 +67,22 @@ def test_exit_does_not_wait_for_a_thread_that_is_still_predicting(gpu):
 def test_the_device_goes_on_after_ctrl_c(gpu):
     program = """
         signal.signal(signal.SIGINT, signal.default_int_handler)  # a background job ignores it
-        expected, big = answer(), tf.ones([512, 512])
-        (big @ big).numpy()
-        for _ in range(10):
+        def press(*_):
+            pressed.append(True)
+            signal.raise_signal(signal.SIGINT)
+        signal.signal(signal.SIGALRM, press)
+        expected, interrupts = answer(), 0
+        for delay in np.linspace(1e-5, 3e-3, 1000):
             try:
-                threading.Timer(0.05, os.kill, (os.getpid(), signal.SIGINT)).start()
-                while True:
-                    (big @ big).numpy()
+                pressed = []
+                signal.setitimer(signal.ITIMER_REAL, delay)
+                while not pressed:
+                    answer()
             except KeyboardInterrupt:
-                print(answer() == expected)
+                interrupts += 1
+        print(answer() == expected, interrupts > 800)  # Python drops one that hits a finalizer
     """
-    assert output_on(gpu, program).split() == ["True"] * 10
+    assert output_on(gpu, program) == "True True"
 
 
 @linux_only

@@ -3,8 +3,10 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Collection, Sequence
-from contextlib import suppress
+import signal
+import threading
+from collections.abc import Collection, Iterator, Sequence
+from contextlib import contextmanager, suppress
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -51,6 +53,22 @@ def _find_adapter() -> Any:
             "than the cpu backend; PYTFJS_SOFTWARE_GPU=1 allows it, for tests"
         )
     return adapter
+
+
+@contextmanager
+def _ctrl_c_put_off() -> Iterator[None]:
+    """A KeyboardInterrupt while wgpu maps a buffer can leave one of its locks held for ever."""
+    handler, presses = signal.getsignal(signal.SIGINT), []
+    if not callable(handler) or threading.current_thread() is not threading.main_thread():
+        yield
+        return
+    signal.signal(signal.SIGINT, lambda *press: presses.append(press))
+    try:
+        yield
+    finally:
+        signal.signal(signal.SIGINT, handler)
+        if presses:
+            handler(*presses[0])
 
 
 class Pipeline(NamedTuple):
@@ -110,9 +128,9 @@ class WebGpuDevice(Device):
             self.native.queue.write_buffer(block.handle, start, part)
             self._count_queued(part.size)
 
+    @_ctrl_c_put_off()
     def download(self, block: Block, values: HostArray) -> None:
-        # Ctrl-C may leave it mapped, and to use it then would abort the process. So it is kept
-        # only if all goes well.
+        # An error may leave it mapped, and to use it then would abort the process.
         staging, self._staging = self._staging, None
         staging = staging or self.native.create_buffer(size=_STAGING_BYTES, usage=_STAGING_USAGE)
         for start, part in in_pieces(values, _STAGING_BYTES):
