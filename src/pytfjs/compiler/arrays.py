@@ -52,6 +52,12 @@ class Array:
     def sources(self) -> Sequence[Array]:
         return self.recipe.sources() if self.recipe else ()
 
+    @property
+    def fill_value(self) -> Scalar | None:
+        """The constant that every element is, if the recipe says so."""
+        body = self.recipe.body if isinstance(self.recipe, Formula) else None
+        return body if body is not None and body.op == "const" else None
+
     def __getitem__(self, index: IndexLike | Sequence[IndexLike]) -> Scalar:
         """An element. A position past an edge reads that edge."""
         positions = self.full_index(index if isinstance(index, Sequence) else (index,))

@@ -111,5 +111,6 @@ class _Sequencer:
         if source.size:
             target = Array((*(i.extent for i in row), *source.shape), source.dtype)
             axes = axes_of(source.shape)
-            store = Store(target, (*row, *axes), source[axes])
+            value = source[axes] if source.fill_value is None else source.fill_value
+            store = Store(target, (*row, *axes), value)
             yield make_step(axes, (store,), ChainMap({target: place}, self._views))

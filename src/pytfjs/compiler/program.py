@@ -100,4 +100,4 @@ class Program:
 
     def sources(self) -> Sequence[Array]:
         read = [array for array in arrays_read(terms_in(self.body)) if array not in self.outputs]
-        return [*self.initial.values(), *read]
+        return [*(array for array in self.initial.values() if array.fill_value is None), *read]
