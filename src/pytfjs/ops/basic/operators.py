@@ -29,9 +29,13 @@ def _floor_div(a: TensorLike, b: TensorLike) -> Tensor:
 def _matmul(a: TensorLike, b: TensorLike) -> Tensor:
     """`a @ b`. As in NumPy, a vector counts as a row on the left and as a column on the right."""
     a, b = operands(a, b)
-    product = run("BatchMatMul", a[None] if a.rank == 1 else a, b[:, None] if b.rank == 1 else b)
-    lost = [axis for axis, factor in ((-2, a), (-1, b)) if factor.rank == 1]
-    return product.squeeze(lost) if lost else product
+    if a.rank != 1 and b.rank != 1:
+        return run("BatchMatMul", a, b)
+    left = run("Reshape", a, shape=(1, *a.shape)) if a.rank == 1 else a
+    right = run("Reshape", b, shape=(*b.shape, 1)) if b.rank == 1 else b
+    product = run("BatchMatMul", left, right)
+    columns = () if b.rank == 1 else b.shape[-1:]
+    return run("Reshape", product, shape=(*product.shape[:-2], *a.shape[-2:-1], *columns))
 
 
 def _and(a: TensorLike, b: TensorLike) -> Tensor:
