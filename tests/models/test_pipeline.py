@@ -122,3 +122,8 @@ def test_labels_saved_as_metadata_win_over_a_side_file():
     artifacts = tf.io.read_artifacts(echo([2], "metadata.json", {"labels": ["old", "stale"]}))
     files = tf.io.write_artifacts(artifacts, {}, metadata={"labels": ["no", "yes"]})
     assert tf.load_pipeline(files)([1, 2]) == {"yes": 2, "no": 1}
+
+
+def test_one_sigmoid_serves_two_labels():
+    pipeline = tf.load_pipeline(echo([1], "metadata.json", {"labels": ["no", "yes"]}))
+    assert pipeline([0.75]) == {"yes": 0.75, "no": 0.25}

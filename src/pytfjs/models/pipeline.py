@@ -44,7 +44,9 @@ class Pipeline:
         if recipe.columns:
             _check_width(sum(column.width for column in recipe.columns), shape, "input values")
         if recipe.labels and len(model.outputs) == 1 and model.outputs[0].shape:
-            _check_width(len(recipe.labels), model.outputs[0].shape[1:], "labels")
+            widths = model.outputs[0].shape[1:]
+            if not self._is_one_score_for_two(widths):
+                _check_width(len(recipe.labels), widths, "labels")
 
     @property
     def labels(self) -> tuple[str, ...]:
@@ -110,6 +112,10 @@ class Pipeline:
             raise ValueError(f"scores need a model with one output, got {len(self.model.outputs)}")
         parts = np.split(batch, len(batch)) if self._batch_size == 1 else [batch]
         outputs = np.concatenate([_only(self.run(part)).reshape(len(part), -1) for part in parts])
+        if self._is_one_score_for_two(outputs.shape[1:]) and np.all(
+            (outputs >= 0) & (outputs <= 1)
+        ):
+            outputs = np.hstack([1 - outputs, outputs])
         if self.labels:
             _check_width(len(self.labels), outputs.shape[1:], "labels")
         if not self.recipe.targets:
@@ -117,6 +123,10 @@ class Pipeline:
         ends = [t.bounds or (0, 1) for t in self.recipe.targets for _ in range(t.width)]
         low, high = np.transpose(ends)
         return np.asarray(outputs * (high - low) + low)
+
+    def _is_one_score_for_two(self, widths: Iterable[int | None]) -> bool:
+        """As from a sigmoid, which gives the second label's."""
+        return len(self.labels) == 2 and not self.recipe.targets and set(widths) == {1}
 
     def _labelled(self, scores: HostArray) -> dict[str, float]:
         names = self.labels or map(str, range(len(scores)))
