@@ -310,12 +310,19 @@ def test_inputs_and_outputs_in_dicts_come_in_the_order_of_keras(k, tmp_path):
     ]
 
 
-def test_a_keras_2_model_with_losses_of_its_own_predicts(tmp_path):
+def test_a_keras_2_model_with_losses_of_its_own_predicts_but_does_not_train_without_them(tmp_path):
     x = tf_keras.Input(VECTOR)
     model = tf_keras.Model(x, tf_keras.layers.Dense(2)(x))
     model.add_loss(tensorflow.reduce_mean(tensorflow.square(model.output)))
     data = normal(2, *VECTOR)
-    assert_close(loaded(from_h5, model, tmp_path).predict(data), model(data), atol=1e-5)
+    ours = loaded(from_h5, model, tmp_path)
+    assert_close(ours.predict(data), model(data), atol=1e-5)
+    ours.compile("sgd", "mse")
+    with pytest.raises(ValueError, match="add_loss"):
+        ours.train_on_batch(data, normal(2, 2))
+    plain = tf.model(inputs=ours.inputs, outputs=ours.outputs)
+    plain.compile("sgd", "mse")
+    assert plain.train_on_batch(data, normal(2, 2)) > 0
 
 
 def classifier(k, x):

@@ -41,6 +41,8 @@ class LayersModel(Layer, Trainable):
 
     class_name = "Model"
     is_model = supports_masking = takes_list = True
+    # Whether its file has a term of the loss that could not be loaded.
+    _lacks_a_loss = False
 
     def __init__(self, inputs: Any, outputs: Any, name: str | None = None) -> None:
         super().__init__(name=name)
@@ -59,6 +61,7 @@ class LayersModel(Layer, Trainable):
     def from_config(cls, config: Mapping[str, Any]) -> Self:
         inputs, outputs, layers = read_graph(config)
         model = cls(inputs, outputs, name=config.get("name"))
+        model._lacks_a_loss = any(e.get("class_name") == "AddLoss" for e in config["layers"])
         # Weights that are stored by position follow the file's order of layers.
         used = set(model.network.layers)
         model.network.layers = [layer for layer in layers if layer in used]
@@ -173,6 +176,11 @@ class LayersModel(Layer, Trainable):
     # As a layer
 
     def call(self, inputs: Any) -> Any:
+        if self._lacks_a_loss and context.penalties.get() is not None:
+            raise ValueError(
+                f"the loss of model {self.name!r} would lack what Keras's model.add_loss added to "
+                "it. To go without that, use tf.model(inputs=model.inputs, outputs=model.outputs)"
+            )
         given = self._as_list(inputs)
         tensors = [_cast(x, wanted) for x, wanted in zip(given, self.inputs, strict=True)]
         return alone_or_list(self.network.evaluate(tensors, _apply))

@@ -35,7 +35,7 @@ class Lambda(Layer):
 
 def _known_operation(name: str) -> str:
     if (known := operation_named(name)) is None:
-        raise UnknownNames([f"operation {name!r}"])
+        raise UnknownNames([f"operation {name!r} (nothing of yours can stand in for that)"])
     return known
 
 
