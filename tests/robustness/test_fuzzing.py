@@ -13,3 +13,7 @@ def test_compiling_survives_the_table_of_terms_filling_up(seed, monkeypatch, tmp
     monkeypatch.setenv("PYTFJS_CACHE_DIR", str(tmp_path))
     monkeypatch.setattr("pytfjs.compiler.terms._MAX_INTERNED", 37)
     check_graph(seed)
+
+
+def test_a_tile_whose_rows_share_one_sum_compiles():
+    check_graph(7048651)

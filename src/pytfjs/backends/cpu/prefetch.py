@@ -47,7 +47,9 @@ def tile_hints(
 
 def _next_rows(sums: Sequence[Scalar], lane: Index, rows: int) -> list[tuple[Slot, Index]]:
     (counter, *others), reads = sums[0].attr.over, [total.args[0] for total in sums]
-    if rows < 2 or others or any(read.op != "load" or lane in read.variables for read in reads):
+    # Rows that are broadcast from one share its sum, so there may be fewer sums than rows.
+    are_plain = all(read.op == "load" and lane not in read.variables for read in reads)
+    if len(reads) < 2 or others or not are_plain:
         return []
     starts = [Substitution({counter: as_index(0)})(read.args[1]) for read in reads]
     stride = (starts[1] - starts[0]).high
